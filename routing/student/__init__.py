@@ -1,0 +1,1 @@
+"""The local model that learns from the teachers. Nothing here imports Django."""
