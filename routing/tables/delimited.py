@@ -92,7 +92,7 @@ def _records(lines: Iterator[str], delimiter: str, *, after: int) -> Iterator[Re
 
 
 def _check_width(records: Iterator[Record | BadRow], width: int) -> Iterator[Record | BadRow]:
-    """Reject rows with too many cells: after an unquoted delimiter, cells are in the wrong column."""
+    """Reject rows with too many cells: an unquoted delimiter has shifted their columns."""
     usual = None
     for record in records:
         if not isinstance(record, BadRow) and any(cells := record[1]):

@@ -18,7 +18,7 @@ class LabelError(ValueError):
 
 
 def match_label(cell: Cell, labels: Collection[str]) -> str:
-    """Return the one label that the cell means: itself, or else a respelling such as 1.0 or TRUE."""
+    """Return the one label that the cell means: itself, or a respelling like 1.0 or TRUE."""
     if not isinstance(cell, str):
         raise LabelError("A label must be text, not an object or an array.")
     if cell in labels:

@@ -1,21 +1,23 @@
 """Open a file of any supported format. Its content decides the format, not its name."""
 
+import codecs
 import gzip
 import io
+import json
 import zlib
 from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import IO
-
-import chardet
 
 from . import delimited, jsonl, workbook
 from .base import BadRow, Columns, Row, TableError, check_expansion
 
-SAMPLE_BYTES = 2**20
-GZIP, ZIP, OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-FORMATS = "Save it as CSV, TSV, JSON Lines or xlsx."
+CHUNK_BYTES = 2**20
+GZIP = b"\x1f\x8b"
+ZIP = b"PK\x03\x04"
+OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+
+Stream = io.BufferedReader | gzip.GzipFile
 
 
 def read_rows(
@@ -29,61 +31,57 @@ def read_rows(
 
     A row that lacks a required cell or cannot be read is a `BadRow`; empty rows are skipped.
     `TableError` can come after some rows, when damage makes the rest of the file unreliable.
+    UTF-8, UTF-16 and UTF-32 are recognised. Any other `encoding` has to be named, because
+    nothing in a file tells one code page from another.
     """
     columns = Columns(required, optional)
     try:
         with Path(path).open("rb") as file:
             magic = file.peek(4)[:4]
+            if magic == OLD_EXCEL:
+                raise TableError("The workbook is .xls or has a password. Save it as xlsx or CSV.")
             if magic == ZIP:
                 yield from workbook.read(file, columns)
-            elif magic == OLD_EXCEL:
-                raise TableError(f"The file is an .xls workbook or has a password. {FORMATS}")
             else:
-                yield from _read_text(
-                    _unzip(file) if magic[:2] == GZIP else file, columns, encoding
-                )
+                stream: Stream = gzip.GzipFile(fileobj=file) if magic[:2] == GZIP else file
+                yield from _read_text(stream, columns, encoding, size=Path(path).stat().st_size)
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise TableError("The gzip file is damaged or cut short.") from error
     except OSError as error:
         raise TableError(f"The file cannot be read: {error.strerror or error}.") from error
 
 
-def _unzip(file: IO[bytes]) -> gzip.GzipFile:
-    """Unpack once without keeping anything, so that a bomb or damage shows before any row."""
-    packed = file.seek(0, io.SEEK_END)
-    file.seek(0)
-    unzipped = gzip.GzipFile(fileobj=file)
-    while unzipped.read(SAMPLE_BYTES):
-        check_expansion(packed=packed, unpacked=unzipped.tell())
-    unzipped.seek(0)
-    return unzipped
-
-
 def _read_text(
-    file: io.BufferedReader | gzip.GzipFile, columns: Columns, encoding: str | None
+    stream: Stream, columns: Columns, named: str | None, *, size: int
 ) -> Iterator[Row | BadRow]:
-    encoding = encoding or _encoding(file.read(SAMPLE_BYTES))
-    file.seek(0)
+    # The standard library's test for byte-order marks and UTF-16 suits any text, not only JSON.
+    encoding = json.detect_encoding(stream.peek(4)[:4])
+    if named and encoding == "utf-8":
+        encoding = named
     try:
-        text = io.TextIOWrapper(file, encoding)
-    except LookupError as error:
+        text = io.TextIOWrapper(stream, encoding)
+    except (LookupError, ValueError) as error:
         raise TableError(f"There is no text encoding named {encoding!r}.") from error
+    with text:
+        _check(stream, encoding, size=size)
+        text.seek(0)
+        is_json = jsonl.START.match(text.read(4096))
+        text.seek(0)
+        yield from (jsonl if is_json else delimited).read(text, columns)
+
+
+def _check(stream: Stream, encoding: str, *, size: int) -> None:
+    """Go through once, keeping nothing, so that a bomb or a wrong encoding shows before any row."""
+    decode = codecs.getincrementaldecoder(encoding)().decode
+    line, chunk = 1, b""
     try:
-        with text:
-            start = text.read(4096)
-            text.seek(0)
-            if start.startswith("\ufeff"):
-                text.read(1)
-            is_json = jsonl.START.match(start.removeprefix("\ufeff"))
-            yield from (jsonl if is_json else delimited).read(text, columns)
+        while chunk := stream.read(CHUNK_BYTES):
+            check_expansion(packed=size, unpacked=stream.tell())
+            line += decode(chunk).count("\n")
+        decode(b"", True)
     except UnicodeError as error:
-        raise TableError(f"Part of the file is not {encoding} text. Save it as UTF-8.") from error
-
-
-def _encoding(sample: bytes) -> str:
-    if not sample:
-        raise TableError("The file is empty.")
-    encoding = chardet.detect(sample)["encoding"]
-    if encoding is None:
-        raise TableError(f"The file is not text. {FORMATS}")
-    return "utf-8" if encoding == "ascii" else encoding
+        line += chunk[: getattr(error, "start", 0)].count(b"\n")
+        raise TableError(
+            f"Line {line} is not {encoding.removesuffix('-sig').upper()} text. Save the file as "
+            'UTF-8 (in Excel, "CSV UTF-8") or xlsx, or name its encoding, such as windows-1252.'
+        ) from error

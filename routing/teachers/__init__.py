@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from . import jev, recorded, transport
+from . import anthropic_messages, jev, openai_chat, openai_decisions, recorded, transport
 from .base import Content, Endpoint, Opinion, Prompt, Refusal, Reply, TeacherUnavailable
 from .failures import Rejected
 
@@ -19,6 +19,9 @@ __all__ = [
 
 REMOTE_ADAPTERS = {
     "jev": jev.ask,
+    "openai": openai_chat.ask,
+    "openai-decisions": openai_decisions.ask,
+    "anthropic": anthropic_messages.ask,
 }
 
 

@@ -19,6 +19,7 @@ MAX_RETRY_AFTER = timedelta(hours=1)
 BAD_KEY = "The teacher did not accept the API key"
 NO_CREDIT = "The teacher's account is out of credit or over its spending limit"
 BAD_MODEL = "The teacher does not know this model, or cannot use it for questions"
+BLOCKED = "The teacher's account is on hold or not set up for this"
 BAD_URL = "The teacher's base_url or model is wrong"
 
 ADMIN_STATUSES = {
@@ -38,6 +39,14 @@ ADMIN_CODES = {
     re.compile(r"\w+_(spend|usage)_limit_(exceeded|reached)"): NO_CREDIT,
     re.compile(r"model_not_found|api_usage_error"): BAD_MODEL,
     re.compile(r"invalid_api_key|authentication_error"): BAD_KEY,
+    re.compile(r"organization_\w+|cmek_\w+|inference_geo_required|unsupported_region"): BLOCKED,
+}
+# Some 400s have no code. Only the start of a message is matched, as the rest may quote the case.
+ADMIN_MESSAGES = {
+    "Your credit balance is too low": NO_CREDIT,
+    "You have reached your specified": NO_CREDIT,
+    "you must provide a model": BAD_MODEL,
+    "model is required": BAD_MODEL,
 }
 CASE_STATUSES = {400, 413, 422}
 TOO_LONG_SIGNS = re.compile(r"max_tokens_exceeded|context[ _](length|size|window)|too[ _]long")
@@ -85,6 +94,9 @@ def raise_for_failure(response: httpx2.Response, document: dict[str, Any]) -> No
 def _admin_cause(status: int, codes: list[str], document: dict[str, Any]) -> str | None:
     for pattern, cause in ADMIN_CODES.items():
         if any(map(pattern.fullmatch, codes)):
+            return cause
+    for start, cause in ADMIN_MESSAGES.items():
+        if _message(document).startswith(start):
             return cause
     if 300 <= status < 400:
         return "The teacher's base_url redirects, and redirects are not followed"
