@@ -63,7 +63,7 @@ class Columns:
         return [name for name in self.required if name not in found]
 
     def not_found(self, header: Sequence[str]) -> TableError:
-        missing = " or ".join(map(repr, self.missing_from(header) or self.required))
+        missing = " or ".join(map(repr, self.missing_from(header)))
         titles = ", ".join(quote(title) for title in header[:20] if title)
         return TableError(
             f"The file has no column named {missing}.",

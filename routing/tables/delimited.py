@@ -14,7 +14,7 @@ from .base import (
     Row,
     TableError,
 )
-from .grid import Record, filled, find_header, no_header, rows_under
+from .grid import Record, find_header, no_header, rows_under
 
 DELIMITERS = ",;\t|"
 # A file of one column has no delimiter, so its commas are text. This one is never typed.
@@ -33,29 +33,23 @@ def read(text: TextIO, columns: Columns) -> Iterator[Row | BadRow]:
 
 
 def _find_layout(top: list[str], columns: Columns) -> tuple[Record, str]:
-    readings = {
-        delimiter: [(number, _split(line, delimiter)) for number, line in enumerate(top, 1)]
-        for delimiter in DELIMITERS
-    }
-    widest = [max(same_line, key=_width) for same_line in zip(*readings.values(), strict=True)]
+    readings = {delimiter: _skim(top, delimiter) for delimiter in DELIMITERS}
     layouts = [
         (header, delimiter)
         for delimiter, records in readings.items()
         if (header := find_header(records, columns))
     ]
     if not layouts:
-        raise no_header(widest, columns)
+        raise no_header(sorted(chain.from_iterable(readings.values())), columns)
     header, delimiter = max(layouts, key=lambda layout: len(layout[0][1]))
     return header, delimiter if len(header[1]) > 1 else NO_DELIMITER
 
 
-def _width(record: Record) -> int:
-    return filled(record[1])
-
-
-def _split(line: str, delimiter: str) -> list[str]:
-    cells = next(csv.reader([line[:50_000]], delimiter=delimiter, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
+def _skim(top: list[str], delimiter: str) -> list[Record]:
+    """Parse leniently, as the delimiter may be wrong. Records are numbered by their last line."""
+    limit = MAX_ROW_LENGTH // HEADER_SEARCH_ROWS
+    reader = csv.reader((line[:limit] for line in top), delimiter=delimiter, skipinitialspace=True)
+    return [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
 
 
 def _records(lines: Iterator[str], delimiter: str, *, after: int) -> Iterator[Record | BadRow]:
@@ -78,7 +72,9 @@ def _records(lines: Iterator[str], delimiter: str, *, after: int) -> Iterator[Re
             return
         except csv.Error as error:
             if after + reader.line_num > start:
-                raise TableError(f"Line {start}: A quote opens and is never closed.") from error
+                raise TableError(
+                    f"Line {start}: A quote opens and is not properly closed."
+                ) from error
             if delimiter not in ("\t", NO_DELIMITER):
                 yield BadRow(start, 'A quote is out of place. Inside quotes, write it as "".')
                 continue

@@ -13,8 +13,8 @@ def find_header(records: Sequence[Record], columns: Columns) -> Record | None:
     for record in records:
         cells = record[1]
         found = len(columns.locate(cells))
-        # One matching cell under a row that is as wide is more likely data than a header.
-        plausible = found > 1 or filled(cells) > widest_above
+        # One matching cell, under a row that is as wide and no mere title, is data.
+        plausible = found > 1 or widest_above < max(2, filled(cells))
         if found > most and plausible and not columns.missing_from(cells):
             best, most = record, found
         widest_above = max(widest_above, filled(cells))
@@ -23,7 +23,7 @@ def find_header(records: Sequence[Record], columns: Columns) -> Record | None:
 
 def no_header(records: Sequence[Record], columns: Columns) -> TableError:
     """Explain the failure by the record that comes closest to being the header."""
-    rows = [cells for _, cells in records if any(cells)]
+    rows = [cells for _, cells in records if any(cells) and columns.missing_from(cells)]
     if not rows:
         return TableError("The file is empty.")
     return columns.not_found(max(rows, key=lambda row: (len(columns.locate(row)), filled(row))))
@@ -44,7 +44,7 @@ def rows_under(
             continue
         line, cells = record
         # Files joined end to end repeat their header.
-        repeated = len(cells) == len(titles) > 1 and all(map(_is_title, cells, titles))
+        repeated = len(cells) > 1 and all(map(_is_title, cells, titles))
         if any(cells) and not repeated:
             yield columns.row(
                 line, {n: cells[at] for n, at in positions.items() if at < len(cells)}

@@ -19,18 +19,20 @@ from .base import (
 )
 
 START = re.compile(r"\s*(\[\s*)?\{")
+NOT_LINES = "The file is not JSON Lines, with one whole object on each line."
 
 Record = tuple[int, dict[str, Any]]
 
 
 def read(text: TextIO, columns: Columns) -> Iterator[Row | BadRow]:
+    if text.read(4096).lstrip().startswith("["):
+        raise TableError(f"{NOT_LINES} It holds an array, which jq -c '.[]' converts.")
+    text.seek(0)
     records = _records(text)
     top = list(islice(records, HEADER_SEARCH_ROWS))
     objects = [record[1] for record in top if not isinstance(record, BadRow)]
     if not objects:
-        raise TableError(
-            f"The file is not JSON Lines, with one whole object on each line. {top[0]}"
-        )
+        raise TableError(NOT_LINES, found=str(top[0]))
     keys = list(dict.fromkeys(chain.from_iterable(objects)))
     if columns.missing_from(keys):
         raise columns.not_found(keys)

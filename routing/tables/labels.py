@@ -23,22 +23,25 @@ def match_label(cell: Cell, labels: Collection[str]) -> str:
         raise LabelError("A label must be text, not an object or an array.")
     if cell in labels:
         return cell
-    for spell in (str.strip, fold, meaning):
+    for spell in (str.strip, fold, plain, _value):
         spelling = spell(cell)
         matches = [label for label in labels if spell(label) == spelling]
         if len(matches) > 1:
             raise LabelError(f"{quote(cell)} could mean {' or '.join(map(quote, matches))}.")
         if matches:
             return matches[0]
-    if set(labels) == {"true", "false"} and meaning(cell) in TRUE | FALSE:
-        return "true" if meaning(cell) in TRUE else "false"
+    if set(labels) == {"true", "false"} and plain(cell) in TRUE | FALSE:
+        return "true" if plain(cell) in TRUE else "false"
     raise LabelError(f"{quote(cell)} is not one of the labels.")
 
 
-def meaning(cell: str) -> str:
-    """Return a spelling shared by all cells that a spreadsheet could turn into one another."""
+def plain(cell: str) -> str:
+    """Drop what never tells two labels apart: case, spacing, a full stop, the .0 of a number."""
     # A leading apostrophe is how a spreadsheet, and our own export, marks a cell as text.
-    text = fold(cell).removeprefix("'")
-    if NUMBER.fullmatch(text):
-        return f"{Decimal(text.replace(',', '.')).normalize():f}"
-    return text
+    text = fold(cell).removeprefix("'").removesuffix(".")
+    return re.sub(r"^(-?[0-9]+)[.,]00?$", r"\1", text)
+
+
+def _value(cell: str) -> Decimal | str:
+    text = plain(cell)
+    return Decimal(text.replace(",", ".")) if NUMBER.fullmatch(text) else text

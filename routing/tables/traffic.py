@@ -8,12 +8,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from .base import BadRow, Cell, Row, TableError, fold, quote
-from .labels import FALSE, TRUE, LabelError, match_label, meaning
+from .base import BadRow, Cell, Row, TableError, quote
+from .labels import FALSE, TRUE, LabelError, match_label, plain
 from .reader import read_rows
 
 MAX_OPTIONS = 255
 MAX_LEVELS = 10
+NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,15 +78,17 @@ def _traffic_row(row: Row, text: str, teacher: str, gold: str | None) -> Traffic
     label, truth = row.cells[teacher], row.cells.get(gold) if gold else None
     if not isinstance(label, str) or not isinstance(truth, str | None):
         return BadRow(row.line, "A label must be text, not an object or an array.")
-    top = row.cells.get("teacher_p")
+    top = str(row.cells.get("teacher_p", ""))
     try:
-        teacher_p = None if top is None else _probability(str(top))
+        teacher_p = _probability(top)
     except ValueError:
-        return BadRow(row.line, f"teacher_p is {quote(str(top))}, not a number from 0 to 1.")
+        return BadRow(row.line, f"teacher_p is {quote(top)}, not a number from 0 to 1.")
     return TrafficRow(row.cells[text], label, teacher_p, truth, row.line)
 
 
-def _probability(cell: str) -> float:
+def _probability(cell: str) -> float | None:
+    if plain(cell) in NO_NUMBER:
+        return None
     # No probability has thousands, so a comma can only be the decimal mark.
     number = cell.strip().replace(",", ".")
     value = float(number[:-1]) / 100 if number.endswith("%") else float(number)
@@ -131,9 +134,8 @@ def _inferred_question(rows: list[TrafficRow]) -> dict[str, Any]:
     spellings = Counter(cell.strip() for row in rows for cell in (row.teacher, row.gold) if cell)
     commonest: dict[str, str] = {}
     for spelling, _ in spellings.most_common():
-        commonest.setdefault(meaning(spelling), spelling)
-    words = {fold(spelling) for spelling in spellings}
-    if words & {"true", "false"} and commonest.keys() <= TRUE | FALSE:
+        commonest.setdefault(plain(spelling), spelling)
+    if commonest.keys() & {"true", "false"} and commonest.keys() <= TRUE | FALSE:
         return {"type": "noul", "instructions": "Is it true of this case?", "criteria": None}
     if not 2 <= len(commonest) <= MAX_OPTIONS:
         raise TableError(

@@ -25,6 +25,7 @@ from .base import (
 from .grid import Record, find_header, no_header, rows_under
 
 MAX_SHEET_ROWS = 2**20
+MAX_SHEET_COLUMNS = 1000
 # Everything but the sheets is held in memory, above all the workbook's list of distinct texts.
 MAX_RESIDENT_BYTES = 128 * 2**20
 
@@ -77,7 +78,10 @@ def _find_table(book: Any, columns: Columns) -> tuple[Any, Record]:
 def _body(sheet: Any, header: Record, columns: Columns) -> Iterator[Record | BadRow]:
     first, titles = header[0] + 1, header[1]
     wanted = [found[0] for found in columns.locate(titles).values()]
-    for number, row in enumerate(sheet.iter_rows(min_row=first, max_col=len(titles)), first):
+    if max(wanted) >= MAX_SHEET_COLUMNS:
+        raise TableError(f"Only the first {MAX_SHEET_COLUMNS:,} columns of a sheet are read.")
+    rows = sheet.iter_rows(min_row=first, max_col=max(wanted) + 1)
+    for number, row in enumerate(rows, first):
         if number > MAX_SHEET_ROWS:
             raise TableError(f"The sheet has more than {MAX_SHEET_ROWS:,} rows.")
         cells = [_text(cell) for cell in row]

@@ -68,7 +68,7 @@ class Rejected(Exception):
 
 def raise_for_failure(response: httpx2.Response, document: dict[str, Any]) -> None:
     status = response.status_code
-    if status == 200 and "html" in response.headers.get("content-type", ""):
+    if status == 200 and not document and "html" in response.headers.get("content-type", ""):
         raise TeacherUnavailable(f"{BAD_URL}: it answered with a web page.", needs_admin=True)
     # Some gateways report the failure of the model behind them inside a 200.
     if status == 200 and not document.get("error"):

@@ -41,6 +41,8 @@ def _recording(path: Path) -> Recording:
             for row in read_traffic_rows(path, gold=None):
                 if isinstance(row, TrafficRow):
                     recording.setdefault(_key(row.state), (row.teacher, row.teacher_p))
+            if not recording:
+                raise TableError("The file has no usable row.")
             _recordings[path] = (version, recording)
         return _recordings[path][1]
 

@@ -9,6 +9,7 @@ import json
 import os
 import threading
 from collections.abc import Coroutine, Mapping
+from contextlib import suppress
 from datetime import timedelta
 from functools import cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
@@ -41,16 +42,19 @@ async def post(
 ) -> dict[str, Any]:
     """Return the JSON object of a good reply; else raise `Rejected` or `TeacherUnavailable`."""
     headers = {"Content-Type": "application/json", **_authorization(api_key), **(headers or {})}
-    request = _client(os.getpid()).stream("POST", url, content=json.dumps(body), headers=headers)
+    request = _client(os.getpid()).stream(
+        "POST", _address(url), content=json.dumps(body), headers=headers
+    )
     try:
         async with request as response:
             document = await _read_object(response)
     # The library's messages can quote the URL or a header, so only the kind of error is kept.
-    except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, UnicodeError, OverflowError):
-        raise TeacherUnavailable(
-            "The teacher's base_url is not an http or https address.", needs_admin=True
-        ) from None
-    except (httpx2.HTTPError, OSError) as error:
+    except (httpx2.HTTPError, OSError, UnicodeError) as error:
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            raise TeacherUnavailable(
+                "The teacher's certificate is not trusted. SSL_CERT_FILE can name its authority.",
+                needs_admin=True,
+            ) from None
         raise TeacherUnavailable(
             f"The teacher could not be reached ({type(error).__name__})."
         ) from None
@@ -58,6 +62,18 @@ async def post(
     if document is None:
         raise Rejected(f"The reply was not a JSON object of at most {MAX_REPLY_BYTES >> 20} MiB.")
     return document
+
+
+def _address(url: str) -> httpx2.URL:
+    with suppress(httpx2.InvalidURL, UnicodeError):
+        address = httpx2.URL(url)
+        # The parser percent-encodes characters that no host name can have.
+        has_host = address.host and "%" not in address.host
+        if address.scheme in ("http", "https") and has_host and 0 < (address.port or 1) < 2**16:
+            return address
+    raise TeacherUnavailable(
+        "The teacher's base_url is not an http or https address.", needs_admin=True
+    )
 
 
 def _authorization(api_key: str) -> dict[str, str]:
