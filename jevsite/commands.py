@@ -1,0 +1,21 @@
+"""What every management command shares."""
+
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from jevsite.db import migrate
+from jevsite.errors import Refused
+
+
+class StoreCommand(BaseCommand):
+    """A command that works on an empty data folder, and reports a refusal without a traceback."""
+
+    requires_system_checks = []
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        migrate()
+        try:
+            return super().execute(*args, **options)
+        except Refused as error:
+            raise CommandError(str(error)) from None

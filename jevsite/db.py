@@ -1,0 +1,67 @@
+"""Transactions and connections, the same on SQLite and PostgreSQL."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection, transaction
+from filelock import FileLock
+
+# SQLite has one writer and makes the others poll with ever longer sleeps. Threads that queue
+# here instead are woken at once.
+_sqlite_writer = threading.RLock()
+
+
+@contextmanager
+def writing(*, flush: bool = True) -> Iterator[None]:
+    """Open a transaction that writes; every service uses this in place of `atomic`.
+
+    With `flush=False` the commit does not wait for the disk: it survives a crash of the process,
+    but perhaps not a power cut. Inside another transaction, the outer one's choice stands.
+    """
+    if connection.in_atomic_block:
+        with transaction.atomic():
+            yield
+    elif connection.vendor == "sqlite":
+        flush = flush and not settings.THROWAWAY
+        with _sqlite_writer, _sqlite_flushing(flush), transaction.atomic():
+            yield
+    else:
+        with transaction.atomic():
+            if not flush:
+                _execute("SET LOCAL synchronous_commit TO OFF")
+            yield
+
+
+@contextmanager
+def _sqlite_flushing(flush: bool) -> Iterator[None]:
+    if flush:
+        yield
+        return
+    _execute("PRAGMA synchronous=NORMAL")
+    try:
+        yield
+    finally:
+        _execute("PRAGMA synchronous=FULL")
+
+
+def _execute(statement: str) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(statement)
+
+
+def release_connection() -> None:
+    """Hand this thread's connection back to the pool, before a wait or after a job.
+
+    A SQLite connection is only an open file, which a thread keeps.
+    """
+    if not connection.in_atomic_block:
+        connection.close_if_unusable_or_obsolete()
+
+
+def migrate() -> None:
+    """Bring the store up to date, one process of this data folder at a time."""
+    with FileLock(settings.DATA_DIR / "migrate.lock"):
+        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
