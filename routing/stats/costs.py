@@ -48,7 +48,7 @@ class Offer:
     """What one tier says, and what asking the tier after it is worth."""
 
     probabilities: NDArray[np.float64]
-    next_worth: float
+    next_worth: NDArray[np.float64] | float
     # False where the tier gave no answer, or the contract or a hard rule refuses it.
     allowed: NDArray[np.bool_] | bool = True
 

@@ -1,0 +1,1 @@
+"""Creating and changing teachers, questions and policies, from a file or from the site."""

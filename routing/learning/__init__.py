@@ -1,0 +1,1 @@
+"""A student's life, off the request path: fit, certify, shadow, promote."""

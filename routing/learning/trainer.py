@@ -1,0 +1,171 @@
+"""One step of a question's loop: whatever its new labels call for."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from django.conf import settings
+from django.utils import timezone
+
+from jevsite.db import writing
+from routing.learning.calibrating import recalibrate_if_due
+from routing.learning.certifying import clear_break, judge_shadow, nominate, student_of
+from routing.learning.examples import training_cases
+from routing.learning.lease import trainer_lease
+from routing.learning.sample import judge_reuse, sample_cases, score_sample
+from routing.learning.students import fit_student, forget_old_students, usable_students
+from routing.learning.worths import current_worths
+from routing.models import Case, Loop
+from routing.routes import route_of
+from routing.selectors import locked_loop
+from routing.stats import schedule
+from routing.stats.certificate import smallest_sample
+from routing.student.encoder import Encoder, EncoderUnavailable, load_encoder
+
+ENCODER_RETRY = timedelta(minutes=5)
+# The sampling rate depends on a question's age only while it is young.
+OLD_AGE = 200_000
+
+
+class _Overtaken(Exception):
+    """The loop restarted while the trainer was working, so what it has is out of date."""
+
+
+def advance(*, question_id: int) -> None:
+    """Safe to run at any time; a second trainer finds the lease taken and leaves."""
+    with trainer_lease(question_id) as loop:
+        if loop is None:
+            return
+        try:
+            _Step(loop).take()
+        except _Overtaken:
+            return
+        recalibrate_if_due(question_id=question_id)
+
+
+class _Step:
+    def __init__(self, loop: Loop) -> None:
+        self.loop = loop
+
+    @property
+    def budget(self) -> float:
+        return route_of(self.loop).policy.sampling_budget
+
+    @contextmanager
+    def _locked(self) -> Iterator[Loop]:
+        """Change the loop briefly. Fitting and scoring happen between these."""
+        with writing():
+            loop = locked_loop(self.loop.pk)
+            if loop.period_from != self.loop.period_from:
+                raise _Overtaken
+            yield loop
+            loop.save()
+            self.loop = loop
+
+    def take(self) -> None:
+        encoder = self._encoder()
+        if encoder:
+            self._score_incumbents(encoder)
+        with self._locked() as loop:
+            judge_shadow(loop)
+            self._set_rate(loop)
+        if not self.loop.shadow_id:
+            self._next_candidate(encoder)
+
+    def _encoder(self) -> Encoder | None:
+        if route_of(self.loop).caller:
+            self._wait_for("The caller's own model answers this question, so it has no student.")
+            return None
+        try:
+            return load_encoder(settings.ENCODER)
+        except EncoderUnavailable as error:
+            with self._locked() as loop:
+                # Certificates cannot be kept honest without scoring new cases.
+                loop.serving = loop.shadow = None
+                loop.waiting_for = str(error)
+                loop.due_at = timezone.now() + ENCODER_RETRY
+            return None
+
+    def _score_incumbents(self, encoder: Encoder) -> None:
+        incumbents = [student_of(self.loop.serving), student_of(self.loop.shadow)]
+        if any(student and student.encoder != encoder.identity for student in incumbents):
+            with self._locked() as loop:
+                loop.serving = loop.shadow = loop.pinned = None
+                loop.labels_at_fit = 0
+                loop.waiting_for = "The encoder changed, so a new student is needed."
+            return
+        for student in filter(None, incumbents):
+            score_sample(self.loop, student, encoder)
+
+    def _set_rate(self, loop: Loop) -> None:
+        cases = Case.objects.filter(question_id=loop.pk, pk__gte=loop.period_from)
+        loop.base_rate = schedule.base_rate(
+            cases=cases[:OLD_AGE].count(),
+            sample=sample_cases(loop).count(),
+            coverage=loop.serving.coverage if loop.serving else None,
+            budget=self.budget,
+        )
+        loop.lowest_rate = min(loop.lowest_rate, loop.base_rate)
+
+    def _next_candidate(self, encoder: Encoder | None) -> None:
+        loop, sample = self.loop, sample_cases(self.loop).count()
+        refit = encoder is not None and schedule.refit_due(
+            labels=loop.labels, labels_at_fit=loop.labels_at_fit, sample=sample, budget=self.budget
+        )
+        if not refit and not schedule.recertification_due(
+            sample=sample, sample_at_last=loop.sample_at_certification, budget=self.budget
+        ):
+            if encoder and not loop.serving_id and not loop.labels_at_fit:
+                self._wait_for(self._first_needs(sample))
+            return
+        self._release(sample, refit=refit)
+        if encoder is None:
+            return
+        if refit and not loop.pinned_id and not fit_student(self.loop, encoder):
+            self._wait_for("No label may train a student: see the teachers' training_permitted.")
+        with self._locked() as loop:
+            loop.labels_at_fit = self._labels_seen if refit else loop.labels_at_fit
+        self._nominate(encoder)
+
+    def _release(self, sample: int, *, refit: bool) -> None:
+        """Let the oldest sampled cases go to training, and take stock of those that stay."""
+        training = training_cases(self.loop).count()
+        released = schedule.cases_to_release(sample=sample, training=training, budget=self.budget)
+        worths = current_worths(self.loop)
+        with self._locked() as loop:
+            if released:
+                ids = sample_cases(loop).values_list("pk", flat=True)
+                loop.sample_from = ids[released - 1] + 1
+            if loop.stamp == self.loop.stamp:
+                loop.worths = worths
+            loop.sample_at_certification = sample - released
+            self._labels_seen = loop.labels
+            judge_reuse(loop)
+            if loop.reuse and loop.repeats_common:
+                clear_break(loop)
+
+    def _nominate(self, encoder: Encoder) -> None:
+        """Certify the newest student, or the pinned one, unless it predates the last break."""
+        loop = self.loop
+        usable = usable_students(loop, encoder) if loop.labels_at_fit or loop.pinned_id else []
+        student = next((each for each in usable if loop.pinned_id in (None, each.pk)), None)
+        if student is None:
+            return
+        for each in filter(None, [student, student_of(loop.serving)]):
+            score_sample(loop, each, encoder)
+        with self._locked() as loop:
+            if loop.pinned_id in (None, student.pk):
+                nominate(loop, student)
+            forget_old_students(loop)
+
+    def _first_needs(self, sample: int) -> str:
+        return (
+            f"Collecting labels: {self.loop.labels} so far, {sample} of them sampled. "
+            f"A certificate needs at least {smallest_sample(self.budget)} sampled cases, "
+            "and the student needs others to learn from."
+        )
+
+    def _wait_for(self, reason: str) -> None:
+        if reason != self.loop.waiting_for:
+            with self._locked() as loop:
+                loop.waiting_for = reason

@@ -1,0 +1,105 @@
+"""What labels do to a question's loop as they come in: bursts, breaks and fresh starts.
+
+Every function takes a loop that the caller has locked, and saves it.
+"""
+
+import uuid
+
+import numpy as np
+from django.utils import timezone
+
+from routing.changes import AUTOMATIC, Author, log_change
+from routing.models import Answer, Case, Change, Event, Loop
+from routing.routes import route_of
+from routing.selectors import audited_cases, next_case_id
+from routing.specs.policy import PolicySpec
+from routing.stats.agreement import Status, is_broken
+from routing.stats.schedule import base_rate, next_burst
+
+# A teacher may alternate between models during a roll-out; only one unseen this long is news.
+MODEL_MEMORY = 50
+
+
+def note_labels(loop: Loop, *, count: int = 1) -> None:
+    """Tell the trainer that there is more to learn from."""
+    loop.labels += count
+    loop.due_at = loop.due_at or timezone.now()
+    loop.save(update_fields=["labels", "due_at", "burst_left"])
+
+
+def note_reference(loop: Loop, case: Case) -> None:
+    """Take account of a case whose reference has just been saved."""
+    audited = case.sampled and case.audited and case.reference and case.pk >= loop.period_from
+    if audited:
+        loop.burst_left = next_burst(burst_left=loop.burst_left, lost=case.is_loss)
+    note_labels(loop, count=int(case.pk >= loop.labels_from))
+    # Only a loss can tip the audit over.
+    if audited and case.is_loss and _audit_fails(loop):
+        _break(loop)
+
+
+def note_model(loop: Loop, answer: Answer) -> None:
+    """Suspend the student if this unsaved answer comes from a model new to the question."""
+    teacher = str(answer.teacher)
+    last = loop.teacher_models.get(teacher)
+    if not answer.model or answer.model == last:
+        return
+    loop.teacher_models[teacher] = answer.model
+    loop.save(update_fields=["teacher_models"])
+    answers = Answer.objects.filter(teacher=answer.teacher, case__question_id=loop.pk)
+    recent = answers.order_by("-pk").values_list("model", flat=True)[:MODEL_MEMORY]
+    if last and answer.model not in recent:
+        suspend(loop, f"The teacher {teacher} now reports {answer.model}, not {last}.")
+
+
+def suspend(loop: Loop, reason: str, *, by: Author = AUTOMATIC) -> None:
+    """Stop local answers until a fresh sample clears a student. The old sample goes to training."""
+    if loop.serving_id:
+        summary = f"{reason} The student is suspended until a fresh sample clears it."
+        log_change(Change.Kind.SUSPENSION, summary, by=by, question_id=loop.pk)
+    _start_period(loop, reason)
+
+
+def restamp(loop: Loop) -> Loop:
+    """Make every process load the question's configuration again."""
+    loop.stamp = uuid.uuid4()
+    loop.save()
+    return loop
+
+
+def announce_status(loop: Loop, status: Status, reason: str) -> None:
+    data = {"status": status.value, "reason": reason}
+    Event.objects.create(kind=Event.Kind.STATUS_CHANGED, question_id=loop.pk, data=data)
+
+
+def cold_rate(policy: PolicySpec) -> float:
+    return base_rate(cases=0, sample=0, coverage=None, budget=policy.sampling_budget)
+
+
+def _audit_fails(loop: Loop) -> bool:
+    rows = audited_cases(loop).order_by("pk").values_list("digest", "local_label", "reference")
+    inputs, local, reference = np.array(list(rows)).T
+    lost = (local != "") & (local != reference)
+    return is_broken(lost, inputs, target=1 - route_of(loop).policy.budget)
+
+
+def _break(loop: Loop) -> None:
+    reason = "Agreement fell below its target, so the student is out of service."
+    loop.broken_at = timezone.now()
+    loop.labels_from = next_case_id(loop)
+    loop.labels = loop.labels_at_fit = 0
+    loop.pinned = None
+    _start_period(loop, reason)
+    log_change(Change.Kind.BREAK, reason, question_id=loop.pk)
+    announce_status(loop, Status.BROKEN, reason)
+
+
+def _start_period(loop: Loop, reason: str) -> None:
+    loop.serving = loop.shadow = None
+    loop.reuse = False
+    loop.period_from = loop.sample_from = next_case_id(loop)
+    loop.base_rate = loop.lowest_rate = cold_rate(route_of(loop).policy)
+    loop.burst_left = loop.sample_at_certification = 0
+    loop.waiting_for = reason
+    loop.due_at = timezone.now()
+    loop.save()

@@ -1,0 +1,84 @@
+"""Running the encoder and stored students in this process."""
+
+import logging
+import threading
+import time
+from collections.abc import Sequence
+from datetime import timedelta
+from functools import cached_property, lru_cache
+from uuid import UUID
+
+import numpy as np
+from django.conf import settings
+from numpy.typing import NDArray
+
+from routing.content import digest_of
+from routing.models import Student
+from routing.stats.certificate import NEVER
+from routing.student import model
+from routing.student.encoder import Encoder, EncoderUnavailable, load_encoder
+from routing.student.text import flatten
+from routing.teachers.base import Content
+
+logger = logging.getLogger(__name__)
+
+DOWNLOAD_RETRY = timedelta(minutes=5)
+
+_downloading = threading.Lock()
+
+
+def warm_encoder() -> None:
+    """Load the encoder, downloading it if need be. After a failure, hold off for a while."""
+    if not _downloading.acquire(blocking=False):
+        return
+    try:
+        load_encoder(settings.ENCODER)
+    except EncoderUnavailable as error:
+        logger.warning("%s Cases go to the teachers meanwhile.", error)
+        time.sleep(DOWNLOAD_RETRY.total_seconds())
+    finally:
+        _downloading.release()
+
+
+def ready_encoder() -> Encoder | None:
+    """Return the encoder if that takes no download. No caller waits for one."""
+    try:
+        return load_encoder(settings.ENCODER, download=False)
+    except EncoderUnavailable:
+        threading.Thread(target=warm_encoder, daemon=True).start()
+        return None
+
+
+class Reading:
+    """One state as models read it. It is encoded at most once, however many questions ask."""
+
+    def __init__(self, state: Content) -> None:
+        self.state = state
+        self.digest = digest_of(state)
+        self._embedding: NDArray[np.float16] | None = None
+
+    @cached_property
+    def text(self) -> str:
+        return flatten(self.state)
+
+    def embedding(self, encoder: Encoder) -> NDArray[np.float16]:
+        if self._embedding is None:
+            self._embedding = encoder.encode(self.text)
+        return self._embedding
+
+
+def predict(
+    student: Student, labels: Sequence[str], texts: Sequence[str], embeddings: NDArray[np.float16]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Return probabilities in the order of `labels`, and confidences, `NEVER` for novel inputs."""
+    predictions = _load(student.pk, student.stamp).predict(texts, embeddings)
+    probabilities = predictions.probabilities
+    if list(labels) != student.labels:
+        probabilities = probabilities[:, [student.labels.index(label) for label in labels]]
+    return probabilities, np.where(predictions.novel, NEVER, predictions.confidence)
+
+
+@lru_cache(64)
+def _load(student_id: int, _stamp: UUID) -> model.Student:
+    artifact = Student.objects.values_list("artifact", flat=True).get(pk=student_id)
+    return model.Student.from_bytes(bytes(artifact))

@@ -1,0 +1,1 @@
+"""Configuration as validated, immutable values, shared by TOML files, forms and the store."""

@@ -1,0 +1,77 @@
+"""Callers waiting for a teacher. Each holds a thread, but no database connection."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+
+from django.db import DatabaseError
+
+from jevsite.db import release_connection
+from routing.models import Case
+
+logger = logging.getLogger(__name__)
+
+# Past this many, callers get their reply at once, which leaves threads for local answers.
+MOST_WAITERS = 400
+POLL = timedelta(milliseconds=20)
+
+_places = threading.BoundedSemaphore(MOST_WAITERS)
+_lock = threading.Lock()
+_waiters: dict[threading.Event, int] = {}
+_poller: threading.Thread | None = None
+
+
+def wait_for_teachers(cases: Sequence[Case], *, timeout: timedelta) -> None:
+    """Return once no case is with a teacher, or the time is up, with the cases refreshed."""
+    pending = [case for case in cases if case.status == Case.Status.WITH_TEACHER]
+    if not (pending and timeout and _places.acquire(blocking=False)):
+        return
+    release_connection()
+    deadline = time.monotonic() + timeout.total_seconds()
+    try:
+        for case in pending:
+            _wait(case.pk, seconds=deadline - time.monotonic())
+    finally:
+        _places.release()
+    for case in pending:
+        case.refresh_from_db(fields=["status", "label", "source"])
+
+
+def wake(case_ids: Iterable[int]) -> None:
+    moved = set(case_ids)
+    with _lock:
+        for event, case_id in _waiters.items():
+            if case_id in moved:
+                event.set()
+
+
+def _wait(case_id: int, *, seconds: float) -> None:
+    global _poller
+    event = threading.Event()
+    with _lock:
+        _waiters[event] = case_id
+        if _poller is None:
+            _poller = threading.Thread(target=_poll, daemon=True)
+            _poller.start()
+    event.wait(seconds)
+    with _lock:
+        del _waiters[event]
+
+
+def _poll() -> None:
+    """Watch for cases that another process moves on: one query for all waiters, and no Redis."""
+    while True:
+        time.sleep(POLL.total_seconds())
+        with _lock:
+            awaited = list(_waiters.values())
+        if not awaited:
+            continue
+        try:
+            moved = Case.objects.filter(pk__in=awaited).exclude(status=Case.Status.WITH_TEACHER)
+            wake(moved.values_list("pk", flat=True))
+        except DatabaseError as error:
+            logger.warning("Waiting callers cannot be checked on: %s", error)
+        finally:
+            release_connection()
