@@ -55,7 +55,7 @@ def _read_text(
     stream: Stream, columns: Columns, named: str | None, *, size: int
 ) -> Iterator[Row | BadRow]:
     # The standard library's test for byte-order marks and UTF-16 suits any text, not only JSON.
-    encoding = json.detect_encoding(stream.peek(4)[:4])
+    encoding: str = json.detect_encoding(stream.peek(4)[:4])
     if named and encoding == "utf-8":
         encoding = named
     try:
