@@ -82,7 +82,7 @@ def build_ladder(student: ArrayLike, teacher: ArrayLike) -> tuple[Rung, ...]:
     fractions = np.linspace(0, 1, 201)
     pairs = zip(_thresholds(student, fractions), _thresholds(teacher, fractions), strict=True)
     rungs = [
-        Rung(student=first, teacher=second, share=np.mean((student >= first) | (teacher >= second)))
+        Rung(student=first, teacher=second, share=((student >= first) | (teacher >= second)).mean())
         for first, second in pairs
         if min(first, second) < CLOSED
     ]

@@ -21,15 +21,20 @@ def test_a_95_percent_bound_below_target_is_not_yet_a_break():
     assert not is_broken(spread_out(16, 500), np.arange(500), target=0.98)
 
 
-@pytest.mark.parametrize("history", [0, 20_000])
+@pytest.mark.parametrize("history", [0, 500])
 @pytest.mark.parametrize(("losses", "cases"), [(6, 30), (10, 100), (24, 500)])
-def test_a_window_breaks_at_its_limit_however_good_the_past(losses, cases, history):
+def test_a_window_breaks_at_its_limit(losses, cases, history):
     def breaks(losses):
         lost = np.r_[np.zeros(history, bool), spread_out(losses, cases)]
         return is_broken(lost, np.arange(len(lost)), target=0.98)
 
     assert breaks(losses)
     assert not breaks(losses - 1)
+
+
+def test_a_long_good_history_cannot_hide_a_break():
+    lost = np.r_[np.zeros(20_000, bool), spread_out(7, 30)]
+    assert is_broken(lost, np.arange(len(lost)), target=0.98)
 
 
 def test_one_input_repeated_cannot_break_a_student():

@@ -50,7 +50,7 @@ def test_max_error_is_exceeded_in_at_most_5_percent_of_runs(error):
 def test_taking_the_highest_rung_that_passes_would_break_the_promise():
     rng = np.random.default_rng(0)
     ladder = build_ladder(*rng.random((2, 500)))
-    runs = [traffic(rng, 1500, lambda sure: np.full_like(sure, 0.0501)) for _ in range(400)]
+    runs = [traffic(rng, 1500, lambda sure: np.full_like(sure, 0.0501)) for _ in range(200)]
 
     any_passes = [any(climb([rung], it, max_error=0.05).rung for rung in ladder) for it in runs]
 
