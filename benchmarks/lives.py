@@ -19,7 +19,7 @@ from rich.table import Table
 from scipy.special import ndtr
 
 from routing.stats import schedule
-from routing.stats.agreement import Status, is_broken, measure_agreement
+from routing.stats.agreement import Status, is_broken, look_due, measure_agreement
 from routing.stats.certificate import Sample, certify, passes_shadow, tighten
 
 TARGET = 0.98
@@ -86,7 +86,7 @@ class Life:
 
     def __init__(self, world: World, view: type[Sample] = Sample) -> None:
         self.world, self.view = world, view
-        self.now = self.served = self.over_budget = self.fits = self.breaks = 0
+        self.now = self.served = self.over_budget = self.fits = self.breaks = self.audits = 0
         self.answered = 0.0
         self.draws, self.lost = np.ones(world.cases), np.zeros(world.cases, dtype=bool)
         self.start_cold()
@@ -148,8 +148,9 @@ class Life:
             return
         self.audited[case], lost = True, bool(self.lost[case])
         self.burst_left = schedule.next_burst(burst_left=self.burst_left, lost=lost)
-        rows = self.audited
-        if lost and is_broken(self.lost[rows], self.world.inputs[rows], target=TARGET):
+        rows, self.audits = self.audited, self.audits + 1
+        due = look_due(audited=self.audits, burst_left=self.burst_left)
+        if due and is_broken(self.lost[rows], self.world.inputs[rows], target=TARGET):
             self.breaks += 1
             self.start_cold()
 

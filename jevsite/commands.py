@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
 from jevsite.db import migrate
@@ -19,3 +20,12 @@ class StoreCommand(BaseCommand):
             return super().execute(*args, **options)
         except Refused as error:
             raise CommandError(str(error)) from None
+
+
+class ThrowawayCommand(StoreCommand):
+    """A command that fills a store with its own data, and so must never be given a real one."""
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        if not settings.THROWAWAY:
+            raise CommandError("Run this as `jevsite COMMAND`, which gives it a temporary store.")
+        return super().execute(*args, **options)

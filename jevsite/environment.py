@@ -23,6 +23,7 @@ class Environment(BaseSettings):
     email_url: SecretStr | None = None
     email_from: str = "jevsite@localhost"
     allow_private_webhooks: bool = False
+    event_days: int = Field(7, ge=2, le=3650)
     time_zone: str = "UTC"
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
     debug: bool = False

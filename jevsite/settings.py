@@ -26,6 +26,7 @@ THROWAWAY = ENV.throwaway
 SITE_NOTICE = ENV.notice
 SITE_URL = str(ENV.site_url).rstrip("/")
 ALLOW_PRIVATE_WEBHOOKS = ENV.allow_private_webhooks
+EVENT_DAYS = ENV.event_days
 
 INSTALLED_APPS = [
     "jevsite",

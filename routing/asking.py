@@ -65,10 +65,8 @@ def consult(spec: TeacherSpec, state: Content, prompts: Sequence[Prompt]) -> Rep
 
 
 def _call(claim: Claim) -> None:
-    case_ids = [ask.case_id for ask in claim.asks]
-    loops = Loop.objects.filter(question__cases__in=case_ids).order_by("pk")
-    routes = {loop.pk: route_of(loop) for loop in loops}
-    text = CaseText.objects.filter(case_id=case_ids[0]).first()
+    routes = routes_of(claim)
+    text = CaseText.objects.filter(case_id=claim.asks[0].case_id).first()
     if text is None:
         reply = Reply([Refusal("The text of the case was erased.")] * len(routes))
     elif claim.asks[0].strikes >= MOST_STRIKES:
@@ -77,16 +75,26 @@ def _call(claim: Claim) -> None:
         release_connection()
         time.sleep(max((claim.start - timezone.now()).total_seconds(), 0))
         try:
-            reply = consult(claim.teacher.spec, text.state, [r.prompt for r in routes.values()])
+            reply = consult(claim.teacher.spec, text.state, [route.prompt for route in routes])
         except TeacherUnavailable as trouble:
             logger.warning("The teacher %s is unavailable: %s", claim.teacher, trouble)
             note_failure(claim=claim, trouble=trouble)
             return
-    answers = dict(zip(routes, _answers(claim.teacher, [*routes.values()], reply), strict=True))
-    with writing():
-        note_success(teacher_id=claim.teacher.pk, cost=sum(each.cost for each in answers.values()))
-        for question_id, answer in answers.items():
-            _record(locked_loop(question_id), claim, answer)
+    record_reply(claim=claim, routes=routes, reply=reply)
+
+
+def routes_of(claim: Claim) -> list[Route]:
+    loops = Loop.objects.filter(question__cases__in=[ask.case_id for ask in claim.asks])
+    return [route_of(loop) for loop in loops.order_by("pk")]
+
+
+@writing()
+def record_reply(*, claim: Claim, routes: Sequence[Route], reply: Reply) -> None:
+    """Store the reply, which has an answer for each of `routes`, and move the cases on."""
+    answers = _answers(claim.teacher, routes, reply)
+    note_success(teacher_id=claim.teacher.pk, cost=sum(answer.cost for answer in answers))
+    for route, answer in zip(routes, answers, strict=True):
+        _record(locked_loop(route.question.pk), claim, answer)
 
 
 def _answers(teacher: Teacher, routes: Sequence[Route], reply: Reply) -> list[Answer]:

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
+from random import Random
 from uuid import UUID
 
 from django.db import IntegrityError
@@ -22,6 +23,8 @@ from routing.submissions import KeyReused, Submission, caller_probabilities
 
 # A caller who could foresee the draw could keep chosen cases out of the audit.
 draws = secrets.SystemRandom()
+# A burst ends as references come in. While none do, it must not sample half of all traffic.
+MOST_PENDING_IN_BURST = 200
 
 
 def submit_case(*, loop: Loop, submission: Submission) -> Case:
@@ -45,7 +48,8 @@ class Intake:
     Cases with the same `bundle` must share a state, and go to their teacher in one call.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, seeded: Random | None = None) -> None:
+        self._draws = seeded or draws
         self._ledger = Ledger()
         self._cases: list[Case] = []
 
@@ -64,7 +68,8 @@ class Intake:
         answers = _caller_answers(route, submission)
         reading = reading or Reading(submission.state)
 
-        case = text.case = ledger.add(_draw(loop, submission, digest=reading.digest))
+        case = _new_case(loop, submission, digest=reading.digest, draw=self._draws.random())
+        text.case = ledger.add(case)
         ledger.add(text)
         for answer in answers.values():
             answer.case = case
@@ -127,8 +132,16 @@ def _caller_answers(route: Route, submission: Submission) -> dict[int | None, An
     return {route.caller.pk: answer}
 
 
-def _draw(loop: Loop, submission: Submission, *, digest: str) -> Case:
-    draw, rate = draws.random(), sampling_rate(base=loop.base_rate, burst_left=loop.burst_left)
+def _sampling_rate(loop: Loop) -> float:
+    burst_left = loop.burst_left
+    if burst_left:
+        pending = Case.objects.filter(question_id=loop.pk, sampled=True, awaits_reference=True)
+        burst_left *= not pending[MOST_PENDING_IN_BURST:].exists()
+    return sampling_rate(base=loop.base_rate, burst_left=burst_left)
+
+
+def _new_case(loop: Loop, submission: Submission, *, digest: str, draw: float) -> Case:
+    draw, rate = (draw, _sampling_rate(loop)) if submission.is_traffic else (1.0, 0.0)
     return Case(
         question_id=loop.pk,
         digest=digest,

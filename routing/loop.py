@@ -13,7 +13,7 @@ from routing.models import Answer, Case, Change, Event, Loop
 from routing.routes import route_of
 from routing.selectors import audited_cases, next_case_id
 from routing.specs.policy import PolicySpec
-from routing.stats.agreement import Status, is_broken
+from routing.stats.agreement import Status, is_broken, look_due
 from routing.stats.schedule import base_rate, next_burst
 
 # A teacher may alternate between models during a roll-out; only one unseen this long is news.
@@ -24,7 +24,7 @@ def note_labels(loop: Loop, *, count: int = 1) -> None:
     """Tell the trainer that there is more to learn from."""
     loop.labels += count
     loop.due_at = loop.due_at or timezone.now()
-    loop.save(update_fields=["labels", "due_at", "burst_left"])
+    loop.save(update_fields=["labels", "due_at", "burst_left", "audited"])
 
 
 def note_reference(loop: Loop, case: Case) -> None:
@@ -32,9 +32,13 @@ def note_reference(loop: Loop, case: Case) -> None:
     audited = case.sampled and case.audited and case.reference and case.pk >= loop.period_from
     if audited:
         loop.burst_left = next_burst(burst_left=loop.burst_left, lost=case.is_loss)
+        loop.audited += 1
     note_labels(loop, count=int(case.pk >= loop.labels_from))
-    # Only a loss can tip the audit over.
-    if audited and case.is_loss and _audit_fails(loop):
+    if (
+        audited
+        and look_due(audited=loop.audited, burst_left=loop.burst_left)
+        and _audit_fails(loop)
+    ):
         _break(loop)
 
 

@@ -30,6 +30,8 @@ class Submission:
     needs_person: bool = False
     idempotency_key: str = ""
     origin: Case.Origin = Case.Origin.API
+    # False for cases that someone picked, which would bias the sample.
+    is_traffic: bool = True
 
     @property
     def digest(self) -> str:

@@ -82,6 +82,11 @@ class Case(models.Model):
             models.Index(fields=["question", "digest", "id"], name="case_input"),
             models.Index(fields=["question", "id"], condition=Q(sampled=True), name="case_sample"),
             models.Index(
+                fields=["question", "id"],
+                condition=Q(sampled=True, awaits_reference=True),
+                name="case_pending",
+            ),
+            models.Index(
                 fields=["question", "id"], condition=Q(verdict__gt=""), name="case_verdict"
             ),
             models.Index(

@@ -89,6 +89,7 @@ class Loop(models.Model):
     base_rate = models.FloatField()
     lowest_rate = models.FloatField(help_text="Since `period_from`.")
     burst_left = models.PositiveSmallIntegerField(default=0)
+    audited = models.BigIntegerField(default=0)
 
     # Case ids at which things start. They only ever rise.
     labels_from = models.BigIntegerField(default=0, help_text="Earlier references never train.")

@@ -10,8 +10,11 @@ from routing.stats.bounds import lower_bound, upper_bound
 
 # Short windows keep a long good history from hiding a break.
 WINDOWS = (30, 100, 500)
-# The audit looks again after every loss; at 95% it would sooner or later break a healthy student.
+# The audit looks again and again; at 95% it would sooner or later break a healthy student.
 BREAK_CONFIDENCE = 0.9999
+# Even so, looking after every audited case would break over 1% of healthy students in a long
+# life. Looking less often costs a real break a handful of cases.
+LOOK_EVERY = 10
 
 
 class Status(StrEnum):
@@ -29,6 +32,11 @@ class Agreement:
     lower: float
     upper: float
     n: int
+
+
+def look_due(*, audited: int, burst_left: int) -> bool:
+    """Say whether to test for a break after this many audited cases. Only a loss can bring one."""
+    return burst_left > 0 and audited % LOOK_EVERY == 0
 
 
 def is_broken(lost: NDArray[np.bool_], inputs: NDArray, *, target: float) -> bool:

@@ -29,7 +29,7 @@ def ask(endpoint: Endpoint, state: Content, prompts: Sequence[Prompt]) -> Reply:
         ) from None
     if (found := recording.get(_key(state))) is None:
         return Reply([Refusal("The recording does not hold this case.")] * len(prompts))
-    return Reply([_answer(prompt, *found) for prompt in prompts])
+    return Reply([recorded_answer(prompt, *found) for prompt in prompts])
 
 
 def _recording(path: Path) -> Recording:
@@ -52,7 +52,8 @@ def _key(state: Content) -> bytes:
     return hashlib.sha256(canonical.encode()).digest()
 
 
-def _answer(prompt: Prompt, cell: str, top: float | None) -> Opinion | Refusal:
+def recorded_answer(prompt: Prompt, cell: str, top: float | None) -> Opinion | Refusal:
+    """Return what a recorded label and its probability, if known, amount to."""
     try:
         label = match_label(cell, prompt.options)
     except LabelError:
