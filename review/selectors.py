@@ -1,0 +1,102 @@
+"""Reading the queue. Nothing here touches a case's text, and every query has an index."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from statistics import median
+
+from django.db.models import Count, F, Min, Q, QuerySet
+from django.utils import timezone
+
+from jevsite.accounts.models import User
+from jevsite.accounts.roles import OVERSEERS
+from review.models import Item, Lease, Verdict
+from routing.deadlines import late_with_teachers
+from routing.models import Loop, Question
+from routing.routes import Route, route_of
+
+PACE_VERDICTS = 500
+
+
+@dataclass(frozen=True)
+class Backlog:
+    waiting: int  # callers who wait for a person
+    others: int  # follow-ups, spot checks and other sampled cases
+    with_lead: int  # of all those
+    overdue: int  # with people or with a teacher
+    overflow: int  # waiting beyond what is left of today's capacity
+    oldest_wait: timedelta | None
+    median_seconds: float | None  # per verdict, of late
+
+    @property
+    def with_reviewers(self) -> int:
+        return self.waiting + self.others - self.with_lead
+
+
+def questions_of(person: User) -> QuerySet[Question]:
+    questions = Question.objects.listed()
+    return questions if person.role in OVERSEERS else questions.filter(assignments__person=person)
+
+
+def unfinished_items(question_id: int) -> QuerySet[Item]:
+    return Item.objects.filter(question_id=question_id, state__in=Item.UNFINISHED)
+
+
+def waiting_items(question_id: int) -> QuerySet[Item]:
+    return unfinished_items(question_id).filter(kind=Item.Kind.WAITING)
+
+
+def live_leases(question_id: int) -> QuerySet[Lease]:
+    return Lease.objects.filter(
+        question_id=question_id, state=Lease.State.HELD, expires_at__gt=timezone.now()
+    )
+
+
+def ended_leases(person: User, question_id: int) -> QuerySet[Lease]:
+    """Return a person's answers and skips, latest first."""
+    leases = Lease.objects.filter(person=person, question_id=question_id, ended_at__isnull=False)
+    return leases.order_by("-ended_at")
+
+
+def backlog(question_id: int) -> Backlog:
+    """Count a question's queue, as far as referrals have been admitted to it."""
+    route, now = route_of(Loop.objects.get(pk=question_id)), timezone.now()
+    groups = unfinished_items(question_id).values("state", "kind")
+    rows = list(groups.annotate(n=Count("pk"), oldest=Min("since")))
+    callers = [row for row in rows if row["kind"] == Item.Kind.WAITING]
+    waiting = sum(row["n"] for row in callers)
+    return Backlog(
+        waiting=waiting,
+        others=sum(row["n"] for row in rows) - waiting,
+        with_lead=sum(row["n"] for row in rows if row["state"] == Item.State.WITH_LEAD),
+        overdue=_overdue(route, now),
+        overflow=overflow(route),
+        oldest_wait=max((now - row["oldest"] for row in callers), default=None),
+        median_seconds=_median_seconds(question_id),
+    )
+
+
+def overflow(route: Route) -> int:
+    """Return how many waiting cases will not fit into what is left of today's capacity."""
+    if (capacity := route.policy.review.daily_capacity) is None:
+        return 0
+    today = Verdict.objects.filter(question=route.question, created_at__gte=midnight())
+    reviewed = today.filter(item__final=F("pk")).count()
+    return max(waiting_items(route.question.pk).count() - max(capacity - reviewed, 0), 0)
+
+
+def midnight() -> datetime:
+    return timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
+
+
+def _overdue(route: Route, now: datetime) -> int:
+    if (deadline := route.policy.review.deadline) is None:
+        return 0
+    with_people = waiting_items(route.question.pk).filter(since__lt=now - deadline)
+    with_teachers = late_with_teachers(route.question.pk, arrived_before=now - deadline)
+    return with_people.count() + with_teachers.count()
+
+
+def _median_seconds(question_id: int) -> float | None:
+    timed = Verdict.objects.filter(~Q(seconds=None), question_id=question_id)
+    seconds = timed.order_by("-created_at").values_list("seconds", flat=True)[:PACE_VERDICTS]
+    return median(filter(None, seconds)) if any(seconds) else None
