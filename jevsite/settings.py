@@ -32,6 +32,7 @@ INSTALLED_APPS = [
     "jevsite",
     "jevsite.accounts",
     "routing",
+    "routing.gateway",
     "routing.webhooks",
     "routing.bulk",
     "review",
@@ -153,6 +154,7 @@ WHITENOISE_USE_FINDERS = True
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["routing.api.access.KeyAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["routing.api.access.HasKey"],
+    "DEFAULT_THROTTLE_CLASSES": ["routing.api.throttle.KeyThrottle"],
     "DEFAULT_PARSER_CLASSES": ["routing.api.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",

@@ -119,6 +119,7 @@ class LocalTiers:
         if case.status != Case.Status.DECIDED:
             self.ledger.count(case, Tally.Kind.DECLINED)
             if confidence == NEVER:
+                case.novel = True
                 self.ledger.count(case, Tally.Kind.NOVEL)
         elif not case.sampled:
             return None

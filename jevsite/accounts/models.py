@@ -3,6 +3,7 @@ from typing import Any, ClassVar
 from django.contrib.auth import models as auth
 from django.db import models
 from django.http import HttpRequest
+from django.utils import timezone
 
 from jevsite.accounts.roles import Role
 
@@ -36,6 +37,7 @@ class ApiKey(models.Model):
     questions = models.JSONField(default=list, help_text="Slugs it is limited to; empty for all.")
     is_admin = models.BooleanField(default=False)
     requests_per_minute = models.PositiveIntegerField(null=True, blank=True)
+    refilled_at = models.DateTimeField(default=timezone.now, help_text="Its allowance, in full.")
     created_at = models.DateTimeField(auto_now_add=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
 

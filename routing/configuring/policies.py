@@ -41,8 +41,9 @@ def publish_policy(
     )
     question.edited_in_site = isinstance(by, User)
     question.save()
-    summary = f"Published policy {policy.version}. {note}".strip()
-    log_change(Change.Kind.POLICY, summary, by=by, question_id=question_id)
+    if not question.provisional:
+        summary = f"Published policy {policy.version}. {note}".strip()
+        log_change(Change.Kind.POLICY, summary, by=by, question_id=question_id)
     restamp(loop)
     if earlier and _changes_reference(earlier.spec, spec):
         suspend(loop, "The teachers, or the cut-off, changed.", by=by)

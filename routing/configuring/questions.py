@@ -25,7 +25,9 @@ def create_question(
     Loop.objects.create(
         question=question, base_rate=rate, lowest_rate=rate, waiting_for="No case has arrived yet."
     )
-    log_change(Change.Kind.QUESTION, f"Added the question {slug}.", by=by, question_id=question.pk)
+    if not provisional:
+        summary = f"Added the question {slug}."
+        log_change(Change.Kind.QUESTION, summary, by=by, question_id=question.pk)
     publish_policy(question_id=question.pk, spec=policy, by=by)
     return Question.objects.get(pk=question.pk)
 
@@ -72,6 +74,7 @@ def _word(question: Question, wording: WordingSpec, by: Author) -> None:
     question.fingerprint = wording.fingerprint
     question.edited_in_site = isinstance(by, User)
     question.save()
+    question.wordings.get_or_create(fingerprint=question.fingerprint)
     question.options.exclude(key__in=wording.options).update(retired=True)
     Option.objects.bulk_create(
         [

@@ -100,6 +100,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("student_version", models.PositiveIntegerField(null=True)),
+                (
+                    "novel",
+                    models.BooleanField(
+                        default=False, help_text="Unlike all that the student knew."
+                    ),
+                ),
                 ("awaits_reference", models.BooleanField(default=False)),
                 (
                     "reference",
@@ -143,10 +149,7 @@ class Migration(migrations.Migration):
                 ),
                 ("instructions", models.JSONField(null=True)),
                 ("guidelines", models.TextField(blank=True, help_text="For reviewers only.")),
-                (
-                    "fingerprint",
-                    models.CharField(db_index=True, help_text="Of what is asked.", max_length=32),
-                ),
+                ("fingerprint", models.CharField(help_text="Of what is asked.", max_length=32)),
                 (
                     "mode",
                     models.CharField(
@@ -162,6 +165,10 @@ class Migration(migrations.Migration):
                 (
                     "provisional",
                     models.BooleanField(default=False, help_text="Undeclared, not yet repeated."),
+                ),
+                (
+                    "asked_at",
+                    models.DateTimeField(help_text="Last, while it was provisional.", null=True),
                 ),
                 ("edited_in_site", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
@@ -892,6 +899,26 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Wording",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("fingerprint", models.CharField(max_length=32)),
+                (
+                    "question",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="wordings",
+                        to="routing.question",
+                    ),
+                ),
+            ],
+        ),
         migrations.AddConstraint(
             model_name="decision",
             constraint=models.UniqueConstraint(fields=("case", "number"), name="one_decision"),
@@ -1043,5 +1070,11 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="answer",
             constraint=models.UniqueConstraint(fields=("case", "teacher"), name="one_answer"),
+        ),
+        migrations.AddConstraint(
+            model_name="wording",
+            constraint=models.UniqueConstraint(
+                fields=("fingerprint", "question"), name="one_wording"
+            ),
         ),
     ]

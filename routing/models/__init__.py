@@ -2,7 +2,7 @@
 
 from routing.models.cases import Answer, Case, CaseText, Decision, Embedding, Source
 from routing.models.logs import Change, Event, Tally
-from routing.models.questions import Option, Policy, Question, Teacher
+from routing.models.questions import Option, Policy, Question, Teacher, Wording
 from routing.models.students import Calibration, Certificate, Loop, Score, Student
 from routing.models.work import Ask, Referral, StandingVerdict
 
@@ -28,4 +28,5 @@ __all__ = [
     "Student",
     "Tally",
     "Teacher",
+    "Wording",
 ]

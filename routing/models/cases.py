@@ -64,6 +64,7 @@ class Case(models.Model):
     local_label = label_field("The local answer that was accepted, if any.")
     earlier_label = label_field("The reference of the last identical input.")
     student_version = models.PositiveIntegerField(null=True)
+    novel = models.BooleanField(default=False, help_text="Unlike all that the student knew.")
 
     # What the authorities said, lowest first.
     awaits_reference = models.BooleanField(default=False)

@@ -75,11 +75,12 @@ class Question(models.Model):
     type = models.CharField(max_length=6, choices=Type)
     instructions = models.JSONField(null=True)
     guidelines = models.TextField(blank=True, help_text="For reviewers only.")
-    fingerprint = models.CharField(max_length=32, db_index=True, help_text="Of what is asked.")
+    fingerprint = models.CharField(max_length=32, help_text="Of what is asked.")
     # Empty only inside the transaction that creates the question.
     policy = models.ForeignKey("Policy", models.SET_NULL, null=True, related_name="+")
     mode = models.CharField(max_length=11, choices=Mode, default=Mode.LIVE)
     provisional = models.BooleanField(default=False, help_text="Undeclared, not yet repeated.")
+    asked_at = models.DateTimeField(null=True, help_text="Last, while it was provisional.")
     edited_in_site = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -90,6 +91,18 @@ class Question(models.Model):
 
     def __str__(self) -> str:
         return self.slug
+
+
+class Wording(models.Model):
+    """A way in which a question is or was put. The drop-in recognises each of them."""
+
+    question = models.ForeignKey(Question, models.CASCADE, related_name="wordings")
+    fingerprint = models.CharField(max_length=32)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["fingerprint", "question"], name="one_wording")
+        ]
 
 
 class Option(models.Model):
