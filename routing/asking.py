@@ -91,13 +91,13 @@ def routes_of(claim: Claim) -> list[Route]:
 @writing()
 def record_reply(*, claim: Claim, routes: Sequence[Route], reply: Reply) -> None:
     """Store the reply, which has an answer for each of `routes`, and move the cases on."""
-    answers = _answers(claim.teacher, routes, reply)
+    answers = answers_in(claim.teacher, routes, reply)
     note_success(teacher_id=claim.teacher.pk, cost=sum(answer.cost for answer in answers))
     for route, answer in zip(routes, answers, strict=True):
         _record(locked_loop(route.question.pk), claim, answer)
 
 
-def _answers(teacher: Teacher, routes: Sequence[Route], reply: Reply) -> list[Answer]:
+def answers_in(teacher: Teacher, routes: Sequence[Route], reply: Reply) -> list[Answer]:
     """Return an unsaved answer for each question, with an even share of the call's cost."""
     tokens = {"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens}
     answers = []

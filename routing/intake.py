@@ -65,7 +65,7 @@ class Intake:
         text = _text_of(submission)
         if earlier := _submitted_before(loop, submission, among=self._cases):
             return earlier
-        answers = _caller_answers(route, submission)
+        answers = caller_answers(route, submission)
         reading = reading or Reading(submission.state)
 
         case = _new_case(loop, submission, digest=reading.digest, draw=self._draws.random())
@@ -120,7 +120,7 @@ def _submitted_before(
     return case
 
 
-def _caller_answers(route: Route, submission: Submission) -> dict[int | None, Answer]:
+def caller_answers(route: Route, submission: Submission) -> dict[int | None, Answer]:
     if route.caller is None:
         if submission.probabilities is not None:
             raise Refused("probabilities is only for a question that has a caller teacher.")

@@ -29,6 +29,9 @@ class Ledger:
         self._rows[type(row)].append(row)
         return row
 
+    def rows(self, table: type[Row]) -> list[Row]:
+        return self._rows[table]
+
     def count(self, case: Case, kind: Tally.Kind, *, amount: float = 0, teacher: str = "") -> None:
         place = {
             "question_id": case.question_id,

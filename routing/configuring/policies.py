@@ -84,5 +84,6 @@ def set_mode(*, question_id: int, mode: str, by: Author) -> None:
     if mode == Question.Mode.OBSERVE and not route_of(loop).teachers:
         raise Refused("A question with no teacher has no answers to observe.")
     if Question.objects.filter(pk=question_id).exclude(mode=mode).update(mode=mode):
+        loop.due_at = timezone.now()
         restamp(loop)
         log_change(Change.Kind.MODE, f"Set the mode to {mode}.", by=by, question_id=question_id)

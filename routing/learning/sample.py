@@ -42,8 +42,9 @@ def score_sample(loop: Loop, student: Student, encoder: Encoder) -> None:
     if rows := list(read_cases(unscored, encoder)):
         ids, texts, embeddings = zip(*rows, strict=True)
         probabilities, confidences = predict(student, student.labels, texts, np.array(embeddings))
-        for pk, top, confidence in zip(ids, probabilities.argmax(axis=1), confidences, strict=True):
-            scores[pk].label, scores[pk].confidence = student.labels[top], confidence
+        for pk, raw, confidence in zip(ids, probabilities, confidences, strict=True):
+            scores[pk].label, scores[pk].confidence = student.labels[raw.argmax()], confidence
+            scores[pk].probabilities = raw.astype(np.float32).tobytes()
     with writing(flush=False):
         Score.objects.bulk_create(scores.values(), ignore_conflicts=True)
 

@@ -1,6 +1,7 @@
 """A question's stored students: adding, pinning and forgetting them."""
 
 from django.db.models import Max, QuerySet
+from django.utils import timezone
 
 from jevsite.db import writing
 from jevsite.errors import Refused
@@ -74,7 +75,7 @@ def pin_student(*, question_id: int, version: int, by: Author) -> None:
             if not (evidence := certify(scored_sample(loop, student.pk)[1], budget=budget)):
                 raise Refused(f"Student {version} cannot be certified on today's sample.")
             put_in_service(loop, issue(loop, student, evidence, Certificate.Kind.PINNED))
-        loop.pinned, loop.shadow = student, None
+        loop.pinned, loop.shadow, loop.due_at = student, None, timezone.now()
         loop.save()
         log_change(Change.Kind.PIN, f"Pinned student {version}.", by=by, question_id=question_id)
 

@@ -657,6 +657,10 @@ class Migration(migrations.Migration):
                 ("label", models.CharField(blank=True, max_length=200)),
                 ("confidence", models.FloatField(help_text="Negative for a novel input.")),
                 (
+                    "probabilities",
+                    models.BinaryField(help_text="float32, in the student's order.", null=True),
+                ),
+                (
                     "case",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE,

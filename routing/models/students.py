@@ -32,6 +32,7 @@ class Score(models.Model):
     case = models.ForeignKey("Case", models.CASCADE, related_name="scores")
     label = label_field()
     confidence = models.FloatField(help_text="Negative for a novel input.")
+    probabilities = models.BinaryField(null=True, help_text="float32, in the student's order.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["student", "case"], name="one_score")]

@@ -81,7 +81,7 @@ def raise_for_failure(response: httpx2.Response, document: dict[str, Any]) -> No
     if status not in CASE_STATUSES:
         cause = "is limiting our calls" if status == 429 else "is not answering"
         raise TeacherUnavailable(
-            f"The teacher {cause} ({detail}).", retry_after=_retry_after(response.headers)
+            f"The teacher {cause} ({detail}).", retry_after=read_retry_after(response.headers)
         )
     if status == 413 or TOO_LONG_SIGNS.search(" ".join([*codes, _message(document)])):
         raise Rejected(TOO_LONG.reason)
@@ -110,7 +110,7 @@ def _message(document: dict[str, Any]) -> str:
     return " ".join(text_at(document, *path)[:1000] for path in paths).strip()
 
 
-def _retry_after(headers: httpx2.Headers) -> timedelta | None:
+def read_retry_after(headers: httpx2.Headers) -> timedelta | None:
     readers = [
         lambda: timedelta(milliseconds=float(headers["retry-after-ms"])),
         lambda: timedelta(seconds=float(headers["retry-after"])),
