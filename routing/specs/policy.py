@@ -108,6 +108,9 @@ class PolicySpec(Spec):
                 raise Refused(
                     f"{place} names {unknown[0]!r}, which is not a label of the question."
                 )
+        action = self.review.fallback_action
+        if action and action not in (self.costs.actions or known):
+            raise Refused(f"review.fallback_action names {action!r}, which is not an action.")
 
     def stored(self) -> dict[str, Any]:
         return self.model_dump(mode="json", include=set(PolicySpec.model_fields))
