@@ -1,5 +1,6 @@
 """Who is calling, and which questions they may use."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
@@ -11,16 +12,21 @@ from rest_framework.request import Request
 from jevsite.accounts.keys import find_key
 from jevsite.accounts.models import ApiKey
 from routing.models import Loop
+from routing.routes import route_of
 from routing.selectors import loops
+
+NO_SUCH_KEY = "The API key is missing, unknown or revoked. Send it as Authorization: Bearer KEY."
+
+
+def presented_key(environ: Mapping[str, Any]) -> ApiKey | None:
+    scheme, _, secret = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
+    return find_key(secret.strip()) if scheme.lower() == "bearer" else None
 
 
 class KeyAuthentication(BaseAuthentication):
-    def authenticate(self, request: Request) -> tuple[None, ApiKey] | None:
-        scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
-        if scheme.lower() != "bearer":
-            return None
-        if (key := find_key(secret.strip())) is None:
-            raise AuthenticationFailed("The API key is unknown or revoked.")
+    def authenticate(self, request: Request) -> tuple[None, ApiKey]:
+        if (key := presented_key(request.META)) is None:
+            raise AuthenticationFailed(NO_SUCH_KEY)
         return None, key
 
     def authenticate_header(self, request: Request) -> str:
@@ -56,6 +62,7 @@ def loop_for(request: Request, slug: str) -> Loop:
     """Return the loop of a question that this key may use."""
     if not key_of(request).may_use(slug):
         raise PermissionDenied(f"This key may not use the question {slug}.")
-    if (loop := next(iter(loops().filter(question__slug=slug)), None)) is None:
+    loop = next(iter(loops().filter(question__slug=slug)), None)
+    if loop is None or route_of(loop).question.provisional:
         raise NotFound(f"There is no question named {slug}.")
     return loop

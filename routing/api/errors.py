@@ -1,15 +1,28 @@
 """The one shape of an error: {"error": {"code", "message"}}."""
 
+import logging
 from collections.abc import Iterator
 from typing import Any
 
-from django.core.exceptions import RequestDataTooBig
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
+from django.db import OperationalError
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from jevsite.errors import Refused, TooLarge
+
+logger = logging.getLogger(__name__)
+
+
+class StoreUnavailable(Refused):
+    code = "unavailable"
+    status = 503
+
+    def __init__(self, cause: OperationalError) -> None:
+        super().__init__("The site cannot reach its database just now. Try again.")
+        logger.error("The database is unavailable: %s", cause)
 
 
 class Problem(serializers.Serializer):
@@ -28,6 +41,10 @@ def error_body(code: str, message: str) -> dict[str, Any]:
 def error_response(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, RequestDataTooBig):
         error = TooLarge("The body is too large.")
+    elif isinstance(error, TooManyFieldsSent):
+        error = Refused("The query has too many parameters.")
+    elif isinstance(error, OperationalError):
+        error = StoreUnavailable(error)
     if isinstance(error, Refused):
         return Response(error_body(error.code, str(error)), status=error.status)
     if (response := exception_handler(error, context)) is None:

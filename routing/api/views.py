@@ -22,7 +22,7 @@ from routing.routes import Route, route_of
 from routing.submissions import Submission
 from routing.waiting import wait_for_teachers
 
-ERRORS = {"4XX": ErrorOutput}
+ERRORS = {"4XX": ErrorOutput, "503": ErrorOutput}
 
 
 class CasesView(APIView):

@@ -1,3 +1,10 @@
-from django.urls import URLPattern
+from django.urls import include, path, re_path
 
-urlpatterns: list[URLPattern] = []
+from routing.gateway import views
+
+urlpatterns = [
+    path("v1/systemone", views.system_one),
+    path("v1/models", views.models),
+    re_path("^v1/", views.no_such_call),
+    path("", include("routing.keys.urls")),
+]

@@ -1,0 +1,101 @@
+"""Putting a call's questions to the cascade, one case for each."""
+
+import uuid
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Sum
+from django.utils import timezone
+
+from jevsite.accounts.models import ApiKey
+from jevsite.errors import Refused
+from routing.content import content_json
+from routing.gateway.calls import Call
+from routing.gateway.errors import Forbidden
+from routing.gateway.recognising import recognise
+from routing.gateway.undeclared import admit_question
+from routing.intake import Intake
+from routing.models import Answer, Case, Loop
+from routing.routes import Route, route_of
+from routing.serving import Reading
+from routing.submissions import Submission
+from routing.waiting import wait_for_teachers
+
+# Longer than the SDKs keep retrying one call.
+RETRY_WINDOW = timedelta(minutes=3)
+NO_USAGE = {"input_tokens": 0, "output_tokens": 0}
+
+
+@dataclass(frozen=True)
+class Result:
+    """By the caller's names. A question with one option has no case."""
+
+    cases: dict[str, Case]
+    routes: dict[str, Route]
+    usage: dict[str, int]
+
+
+def submit_call(*, call: Call, key: ApiKey) -> Result:
+    """Store the cases, all or none, and wait for the teachers as long as the call allows."""
+    deadline = timezone.now() + call.wait
+    loops = _loops_of(call, key)
+    intake, reading, bundle = Intake(), Reading(call.submission.state), uuid.uuid4()
+    cases: dict[int, Case] = {}
+    for pk, loop in {loop.pk: loop for loop in loops.values()}.items():
+        earlier = _first_attempt(loop, call.submission, reading) if call.is_retry else None
+        cases[pk] = earlier or intake.add(loop, call.submission, reading=reading, bundle=bundle)
+    intake.commit()
+
+    asked = [case for case in cases.values() if case.status == Case.Status.WITH_TEACHER]
+    wait_for_teachers(asked, timeout=max(deadline - timezone.now(), timedelta()))
+    return Result(
+        cases={name: cases[loop.pk] for name, loop in loops.items()},
+        routes={name: route_of(loop) for name, loop in loops.items()},
+        usage=_usage([*cases.values()] if call.is_retry else asked),
+    )
+
+
+def _loops_of(call: Call, key: ApiKey) -> dict[str, Loop]:
+    questions = {name: asked for name, asked in call.questions.items() if asked.wording}
+    known = recognise(questions.values(), key=key)
+    undeclared = {}
+    for name, asked in questions.items():
+        loop = known.get(asked.fingerprint)
+        if loop is None and key.questions:
+            raise Forbidden(f"questions.{name} matches no question that this key may use.")
+        if loop is None or route_of(loop).question.provisional:
+            undeclared.setdefault(asked.fingerprint, name)
+        elif route_of(loop).caller:
+            raise Refused(
+                f"questions.{name} is {route_of(loop).question}, which needs the probabilities "
+                "of your own model. Send its cases to the REST API."
+            )
+    if undeclared:
+        # A state that intake will refuse must leave no question behind.
+        content_json(call.submission.state, name="state")
+    for fingerprint, name in undeclared.items():
+        known[fingerprint] = admit_question(name=name, asked=questions[name], key=key)
+    return {name: known[asked.fingerprint] for name, asked in questions.items()}
+
+
+def _first_attempt(loop: Loop, submission: Submission, reading: Reading) -> Case | None:
+    """Return the case that a retry is about, so that it is neither paid for nor counted twice.
+
+    The protocol has no idempotency key, so this is the newest case that has the same content.
+    """
+    same = Case.objects.filter(
+        question_id=loop.pk,
+        digest=reading.digest,
+        origin=submission.origin,
+        external_id=submission.external_id,
+        segment=submission.segment,
+        created_at__gt=timezone.now() - RETRY_WINDOW,
+    )
+    return same.order_by("-pk").first()
+
+
+def _usage(cases: list[Case]) -> dict[str, int]:
+    if not cases:
+        return NO_USAGE
+    answers = Answer.objects.filter(case__in=cases)
+    return answers.aggregate(**{name: Sum(name, default=0) for name in NO_USAGE})
