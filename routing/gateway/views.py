@@ -75,7 +75,9 @@ def system_one(request: HttpRequest, key: ApiKey) -> HttpResponse:
 @jev_view("GET")
 def models(request: HttpRequest, key: ApiKey) -> HttpResponse:
     about = "Answered by each question's student and teachers, as its policy says."
-    listed = [{"name": name, "description": about, "release_date": RELEASE_DATE} for name in ALIASES]
+    listed = [
+        {"name": name, "description": about, "release_date": RELEASE_DATE} for name in ALIASES
+    ]
     return _json({"models": listed})
 
 
