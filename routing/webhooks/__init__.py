@@ -1,0 +1,1 @@
+"""Telling services what changed: signed webhooks, and a feed for those that poll."""
