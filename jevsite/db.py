@@ -9,6 +9,8 @@ from django.core.management import call_command
 from django.db import connection, transaction
 from filelock import FileLock
 
+from jevsite.rows import execute
+
 # SQLite has one writer and makes the others poll with ever longer sleeps. Threads that queue
 # here instead are woken at once.
 _sqlite_writer = threading.RLock()
@@ -31,7 +33,7 @@ def writing(*, flush: bool = True) -> Iterator[None]:
     else:
         with transaction.atomic():
             if not flush:
-                _execute("SET LOCAL synchronous_commit TO OFF")
+                execute("SET LOCAL synchronous_commit TO OFF")
             yield
 
 
@@ -40,16 +42,11 @@ def _sqlite_flushing(flush: bool) -> Iterator[None]:
     if flush:
         yield
         return
-    _execute("PRAGMA synchronous=NORMAL")
+    execute("PRAGMA synchronous=NORMAL")
     try:
         yield
     finally:
-        _execute("PRAGMA synchronous=FULL")
-
-
-def _execute(statement: str) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute(statement)
+        execute("PRAGMA synchronous=FULL")
 
 
 def release_connection() -> None:
@@ -65,3 +62,9 @@ def migrate() -> None:
     """Bring the store up to date, one process of this data folder at a time."""
     with FileLock(settings.DATA_DIR / "migrate.lock"):
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def checkpoint() -> None:
+    """Fold SQLite's log into its file now, so that no caller's commit has to wait for that."""
+    if connection.vendor == "sqlite":
+        execute("PRAGMA wal_checkpoint(PASSIVE)")

@@ -8,14 +8,15 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from jevsite.background import nudge, stopping
+from jevsite.background import THREADS, nudge, stopping
 from jevsite.db import release_connection, writing
+from jevsite.rows import execute, select, update
 from routing import teachers
 from routing.cascade import Cascade, own_label
 from routing.ledger import Ledger
-from routing.limits import Claim, claim_asks, due_asks, note_failure, note_success
+from routing.limits import Claim, calls_in_flight, claim_asks, due_asks, note_failure, note_success
 from routing.loop import note_model, note_reference
-from routing.models import Answer, Ask, Case, CaseText, Loop, Tally, Teacher
+from routing.models import Answer, Case, CaseText, Loop, Tally, Teacher
 from routing.routes import Route, route_of
 from routing.selectors import locked_loop
 from routing.specs.teacher import TeacherSpec
@@ -41,10 +42,9 @@ def work_for_teacher(*, teacher_id: int) -> None:
 
 def sweep_asks() -> None:
     """Nudge workers for whatever is due: retries, expired leases and lost messages."""
-    now = timezone.now()
-    for teacher in Teacher.objects.exclude(paused_until__gt=now):
-        idle = teacher.spec.concurrency - teacher.asks.filter(leased_until__gt=now).count()
-        for _ in due_asks(now).filter(teacher=teacher).values("pk")[: max(idle, 1)]:
+    for teacher in Teacher.objects.exclude(paused_until__gt=timezone.now()):
+        idle = teacher.spec.concurrency - calls_in_flight(teacher.pk)
+        for _ in due_asks(teacher.pk, limit=min(max(idle, 0), THREADS)):
             nudge("routing.tasks.ask_teacher", teacher.pk)
 
 
@@ -66,7 +66,7 @@ def consult(spec: TeacherSpec, state: Content, prompts: Sequence[Prompt]) -> Rep
 
 def _call(claim: Claim) -> None:
     routes = routes_of(claim)
-    text = CaseText.objects.filter(case_id=claim.asks[0].case_id).first()
+    text = next(iter(select(CaseText, "case_id = %s", claim.asks[0].case_id)), None)
     if text is None:
         reply = Reply([Refusal("The text of the case was erased.")] * len(routes))
     elif claim.asks[0].strikes >= MOST_STRIKES:
@@ -84,8 +84,10 @@ def _call(claim: Claim) -> None:
 
 
 def routes_of(claim: Claim) -> list[Route]:
-    loops = Loop.objects.filter(question__cases__in=[ask.case_id for ask in claim.asks])
-    return [route_of(loop) for loop in loops.order_by("pk")]
+    """Return the route of each question in the claim, in the order in which loops are locked."""
+    of_case = "question_id = (SELECT question_id FROM routing_case WHERE id = %s)"
+    loops = [loop for ask in claim.asks for loop in select(Loop, of_case, ask.case_id)]
+    return [route_of(loop) for loop in sorted(loops, key=lambda loop: loop.pk)]
 
 
 @writing()
@@ -120,17 +122,22 @@ def answers_in(teacher: Teacher, routes: Sequence[Route], reply: Reply) -> list[
 
 def _record(loop: Loop, claim: Claim, answer: Answer) -> None:
     """Store the answer and move its case on, unless another worker has taken the ask over."""
-    ours = Ask.objects.filter(pk__in=[ask.pk for ask in claim.asks], lease=claim.lease)
-    case = Case.objects.filter(question_id=loop.pk, pk__in=ours.values("case_id")).first()
-    if case is None or not ours.filter(case=case).delete()[0]:
+    ours = (
+        "question_id = %s AND id = (SELECT case_id FROM routing_ask WHERE id = %s AND lease = %s)"
+    )
+    found = (
+        case for ask in claim.asks for case in select(Case, ours, loop.pk, ask.pk, claim.lease)
+    )
+    if (case := next(found, None)) is None:
         return
+    execute("DELETE FROM routing_ask WHERE case_id = %s", case.pk)
     note_model(loop, answer)
     answer.case, ledger, route = case, Ledger(), route_of(loop)
-    answers = {each.teacher_id: each for each in case.answers.all()}
+    answers = {each.teacher_id: each for each in select(Answer, "case_id = %s", case.pk)}
     answers[answer.teacher_id] = ledger.add(answer)
     ledger.count(case, Tally.Kind.ASKED, amount=answer.cost, teacher=claim.teacher.slug)
     Cascade(ledger, route, route.router(loop), case, answers).move_on()
-    case.save()
+    update(case, *Cascade.CHANGES)
     ledger.write()
     if not case.awaits_reference:
         note_reference(loop, case)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import ClassVar
 from uuid import UUID
 
 from routing.decisions import decide, model_decision
@@ -55,6 +56,11 @@ def forced_review(route: Route, case: Case) -> str:
 @dataclass(frozen=True)
 class Cascade:
     """One case under today's policy. Steps change `case` and add to `ledger`; nothing is saved."""
+
+    CHANGES: ClassVar = (
+        *("status", "label", "source", "referred"),
+        *("awaits_reference", "reference", "reference_trains"),
+    )
 
     ledger: Ledger
     route: Route

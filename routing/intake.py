@@ -9,6 +9,7 @@ from django.db import IntegrityError
 
 from jevsite.db import writing
 from jevsite.errors import Refused
+from jevsite.rows import execute, select
 from routing.cascade import Cascade, own_label
 from routing.content import content_json
 from routing.ledger import Ledger
@@ -25,6 +26,10 @@ from routing.submissions import KeyReused, Submission, caller_probabilities
 draws = secrets.SystemRandom()
 # A burst ends as references come in. While none do, it must not sample half of all traffic.
 MOST_PENDING_IN_BURST = 200
+_PENDING_BEYOND = """
+    SELECT 1 FROM routing_case WHERE question_id = %s AND awaits_reference AND sampled
+    LIMIT 1 OFFSET %s
+"""
 
 
 def submit_case(*, loop: Loop, submission: Submission) -> Case:
@@ -112,9 +117,9 @@ def _submitted_before(
     if not (key := submission.idempotency_key):
         return None
     unsaved = (case for case in among if (case.question_id, case.idempotency_key) == (loop.pk, key))
-    # The second condition repeats the index's own, which SQLite needs in order to use it.
-    stored = Case.objects.filter(question_id=loop.pk, idempotency_key=key, idempotency_key__gt="")
-    case = next(unsaved, None) or stored.first()
+    # The last condition repeats the index's own, which SQLite needs in order to use it.
+    keyed = "question_id = %s AND idempotency_key = %s AND idempotency_key > ''"
+    case = next(unsaved, None) or next(iter(select(Case, keyed, loop.pk, key)), None)
     if case and case.request_digest != submission.digest:
         raise KeyReused(f"The idempotency key {key!r} was already used with another body.")
     return case
@@ -133,11 +138,8 @@ def caller_answers(route: Route, submission: Submission) -> dict[int | None, Ans
 
 
 def _sampling_rate(loop: Loop) -> float:
-    burst_left = loop.burst_left
-    if burst_left:
-        pending = Case.objects.filter(question_id=loop.pk, sampled=True, awaits_reference=True)
-        burst_left *= not pending[MOST_PENDING_IN_BURST:].exists()
-    return sampling_rate(base=loop.base_rate, burst_left=burst_left)
+    stalled = loop.burst_left and execute(_PENDING_BEYOND, loop.pk, MOST_PENDING_IN_BURST)
+    return sampling_rate(base=loop.base_rate, burst_left=0 if stalled else loop.burst_left)
 
 
 def _new_case(loop: Loop, submission: Submission, *, digest: str, draw: float) -> Case:

@@ -6,15 +6,17 @@ from typing import Any, TypeVar
 from django.db import models, transaction
 
 from jevsite.background import nudge
+from jevsite.rows import execute, insert
 from routing.models import Answer, Ask, Case, CaseText, Decision, Embedding, Event, Referral, Tally
 from routing.waiting import wake
 
 Row = TypeVar("Row", bound=models.Model)
 
 # Each after those that it points to.
-TABLES: tuple[type[models.Model], ...] = (
-    *(Case, CaseText, Embedding, Answer, Decision),
-    *(Event, Ask, Referral, Tally),
+TABLES = (Case, CaseText, Answer, Decision, Event, Ask, Referral, Tally)
+_KEEP_EMBEDDING = (
+    "INSERT INTO routing_embedding (digest, encoder, vector) VALUES (%s, %s, %s) "
+    "ON CONFLICT DO NOTHING"
 )
 # More would only queue: a nudged worker keeps going until nothing is due.
 MOST_NUDGES = 8
@@ -47,9 +49,9 @@ class Ledger:
 
     def write(self) -> None:
         """Insert the rows in the open transaction; once it commits, start what they call for."""
-        for table in TABLES:
-            if rows := self._rows[table]:
-                table._default_manager.bulk_create(rows, ignore_conflicts=table is Embedding)
+        insert(row for table in TABLES for row in self._rows[table])
+        for row in self._rows[Embedding]:
+            execute(_KEEP_EMBEDDING, row.digest, row.encoder, row.vector)
         for ask in self._rows[Ask][:MOST_NUDGES]:
             nudge("routing.tasks.ask_teacher", ask.teacher_id)
         if moved := [row.case_id for row in (*self._rows[Decision], *self._rows[Referral])]:

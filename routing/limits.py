@@ -4,10 +4,11 @@ import uuid
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F
 from django.utils import timezone
 
 from jevsite.db import writing
+from jevsite.rows import execute, select, update
 from routing.models import Ask, Teacher
 from routing.teachers.base import TeacherUnavailable
 
@@ -21,6 +22,8 @@ FAILURES_TO_PAUSE = 3
 # The sample and bulk work leave the rest of a teacher's concurrency to live cases.
 BACKGROUND_SHARE = 0.75
 
+_DUE = "teacher_id = %s AND due_at <= %s AND (leased_until IS NULL OR leased_until <= %s)"
+
 
 @dataclass(frozen=True)
 class Claim:
@@ -32,13 +35,9 @@ class Claim:
     start: datetime
 
 
-def due_asks(now: datetime) -> QuerySet[Ask]:
-    return Ask.objects.filter(Q(leased_until=None) | Q(leased_until__lte=now), due_at__lte=now)
-
-
 def claim_asks(*, teacher_id: int) -> Claim | None:
     """Lease the most urgent due ask and its bundle, if the teacher's limits allow a call."""
-    if not due_asks(timezone.now()).filter(teacher_id=teacher_id).exists():
+    if not due_asks(teacher_id, limit=1):
         return None
     # A lease lost in a power cut only lets the ask be claimed sooner.
     with writing(flush=False):
@@ -47,31 +46,46 @@ def claim_asks(*, teacher_id: int) -> Claim | None:
         start = max(now, teacher.next_call_at or now)
         if teacher.is_over_cap or (teacher.paused_until or now) > now or start > now + LONGEST_TURN:
             return None
-        if not (asks := _next_asks(teacher, now)):
+        if not (asks := _next_asks(teacher)):
             return None
         lease = uuid.uuid4()
         until = start + timedelta(seconds=teacher.spec.timeout_seconds) + LEASE_MARGIN
-        Ask.objects.filter(pk__in=[ask.pk for ask in asks]).update(lease=lease, leased_until=until)
+        for ask in asks:
+            ask.lease, ask.leased_until = lease, until
+            update(ask, "lease", "leased_until")
         if rate := teacher.spec.requests_per_minute:
             teacher.next_call_at = start + timedelta(minutes=1 / rate)
-            teacher.save(update_fields=["next_call_at"])
+            update(teacher, "next_call_at")
     return Claim(teacher, asks, lease, start)
 
 
-def _next_asks(teacher: Teacher, now: datetime) -> list[Ask]:
-    leased = teacher.asks.filter(leased_until__gt=now)
-    calls = len(set(leased.values_list("lease", flat=True)))
+def due_asks(teacher_id: int, *, limit: int) -> list[Ask]:
+    now = timezone.now()
+    return select(Ask, f"{_DUE} ORDER BY priority, due_at LIMIT %s", teacher_id, now, now, limit)
+
+
+def calls_in_flight(teacher_id: int) -> int:
+    sql = (
+        "SELECT COUNT(DISTINCT lease) FROM routing_ask WHERE teacher_id = %s AND leased_until > %s"
+    )
+    return execute(sql, teacher_id, timezone.now())[0][0]
+
+
+def _next_asks(teacher: Teacher) -> list[Ask]:
     # After a pause, one call at a time finds out whether the teacher is back.
     allowed = 1 if teacher.paused_until else teacher.spec.concurrency
-    due = due_asks(now).filter(teacher=teacher)
-    first = due.order_by("priority", "due_at").first()
-    if first is None or calls >= allowed * (BACKGROUND_SHARE if first.priority else 1):
-        return []
-    return list(due.filter(bundle=first.bundle).order_by("pk")) if first.bundle else [first]
+    for first in due_asks(teacher.pk, limit=1):
+        if calls_in_flight(teacher.pk) >= allowed * (BACKGROUND_SHARE if first.priority else 1):
+            break
+        if first.bundle is None:
+            return [first]
+        now = timezone.now()
+        return select(Ask, f"{_DUE} AND bundle = %s", teacher.pk, now, now, first.bundle)
+    return []
 
 
 def locked_teacher(teacher_id: int) -> Teacher:
-    return Teacher.objects.select_for_update(no_key=True).get(pk=teacher_id)
+    return select(Teacher, "id = %s", teacher_id, lock=True)[0]
 
 
 def note_success(*, teacher_id: int, cost: float) -> None:
@@ -81,7 +95,7 @@ def note_success(*, teacher_id: int, cost: float) -> None:
     # A call that began before a pause does not lift it.
     if (teacher.paused_until or now) <= now:
         teacher.failures, teacher.trouble, teacher.paused_until = 0, "", None
-    teacher.save()
+    update(teacher, "answered_at", "spent", "spent_on", "failures", "trouble", "paused_until")
 
 
 def note_failure(*, claim: Claim, trouble: TeacherUnavailable) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from jevsite.rows import execute, select
 from routing.cascade import forced_review, hear_teachers
 from routing.decisions import DIGITS, decide, human_decision, model_decision
 from routing.ledger import Ledger
@@ -20,6 +21,12 @@ from routing.routes import Route
 from routing.serving import Reading, predict, ready_encoder
 from routing.stats.certificate import NEVER
 from routing.student.encoder import Encoder
+
+_LAST_IDENTICAL = """
+    SELECT id, reference FROM routing_case
+    WHERE question_id = %s AND digest = %s AND id >= %s AND reference > ''
+    ORDER BY id DESC LIMIT 1
+"""
 
 
 @dataclass(frozen=True)
@@ -70,18 +77,12 @@ class LocalTiers:
         """Return the last identical input that the teachers answered, noting what they said."""
         if not (self.route.teachers and (self.loop.reuse or self.case.sampled)):
             return None
-        identical = Case.objects.filter(
-            question_id=self.loop.pk,
-            digest=self.case.digest,
-            pk__gte=self.loop.period_from,
-            reference__gt="",
-        )
-        found = identical.order_by("-pk").values_list("pk", "reference").first()
-        earlier, self.case.earlier_label = found or (None, "")
+        found = execute(_LAST_IDENTICAL, self.loop.pk, self.case.digest, self.loop.period_from)
+        earlier, self.case.earlier_label = found[0] if found else (None, "")
         return earlier
 
     def _reuse(self, earlier: int) -> None:
-        answers = {answer.teacher_id: answer for answer in Answer.objects.filter(case_id=earlier)}
+        answers = {answer.teacher_id: answer for answer in select(Answer, "case_id = %s", earlier)}
         hearing = hear_teachers(self.route, self.router, answers)
         said, answer = hearing.best, hearing.answer
         if said and answer and hearing.settled and not self.router.objected(said):

@@ -8,6 +8,7 @@ import uuid
 import numpy as np
 from django.utils import timezone
 
+from jevsite.rows import update
 from routing.changes import AUTOMATIC, Author, log_change
 from routing.models import Answer, Case, Change, Event, Loop
 from routing.routes import route_of
@@ -24,7 +25,7 @@ def note_labels(loop: Loop, *, count: int = 1) -> None:
     """Tell the trainer that there is more to learn from."""
     loop.labels += count
     loop.due_at = loop.due_at or timezone.now()
-    loop.save(update_fields=["labels", "due_at", "burst_left", "audited"])
+    update(loop, "labels", "due_at", "burst_left", "audited")
 
 
 def note_reference(loop: Loop, case: Case) -> None:

@@ -1,9 +1,13 @@
 """Reading a question's loop."""
 
+from functools import lru_cache
+from uuid import UUID
+
 from django.db.models import QuerySet
 
 from jevsite.errors import Refused
-from routing.models import Case, Loop, Question
+from jevsite.rows import select
+from routing.models import Case, Certificate, Loop, Question
 
 
 def loops() -> QuerySet[Loop]:
@@ -11,12 +15,29 @@ def loops() -> QuerySet[Loop]:
     return Loop.objects.select_related("serving__student").defer("serving__student__artifact")
 
 
-def locked_loop(question_id: int) -> Loop:
-    """Lock a question's loop for the rest of the transaction.
+def find_loop(slug: str) -> Loop | None:
+    """Return the question's loop, as `loops()` would, in one quick query."""
+    named = "question_id = (SELECT id FROM routing_question WHERE slug = %s)"
+    return next(map(_ready, select(Loop, named, slug)), None)
 
-    The lock is taken by a query of its own: joined rows would show what they held before the wait.
-    """
-    return Loop.objects.select_for_update(no_key=True).get(pk=question_id)
+
+def locked_loop(question_id: int) -> Loop:
+    """Lock a question's loop for the rest of the transaction."""
+    for loop in select(Loop, "question_id = %s", question_id, lock=True):
+        return _ready(loop)
+    raise Loop.DoesNotExist
+
+
+def _ready(loop: Loop) -> Loop:
+    if loop.serving_id:
+        loop.serving = _certificate(loop.serving_id, loop.stamp)
+    return loop
+
+
+@lru_cache(1024)
+def _certificate(pk: int, _stamp: UUID) -> Certificate:
+    """A certificate never changes, so each process reads it once."""
+    return Certificate.objects.select_related("student").defer("student__artifact").get(pk=pk)
 
 
 def audited_cases(loop: Loop) -> QuerySet[Case]:

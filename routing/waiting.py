@@ -9,6 +9,7 @@ from datetime import timedelta
 from django.db import DatabaseError
 
 from jevsite.db import release_connection
+from jevsite.rows import execute
 from routing.models import Case
 
 logger = logging.getLogger(__name__)
@@ -17,6 +18,7 @@ logger = logging.getLogger(__name__)
 MOST_WAITERS = 400
 POLL = timedelta(milliseconds=20)
 
+_BRIEF = "SELECT status, label, source FROM routing_case WHERE id = %s"
 _places = threading.BoundedSemaphore(MOST_WAITERS)
 _lock = threading.Lock()
 _waiters: dict[threading.Event, int] = {}
@@ -36,7 +38,8 @@ def wait_for_teachers(cases: Sequence[Case], *, timeout: timedelta) -> None:
     finally:
         _places.release()
     for case in pending:
-        case.refresh_from_db(fields=["status", "label", "source"])
+        for case.status, case.label, case.source in execute(_BRIEF, case.pk):
+            vars(case).pop("decision", None)
 
 
 def wake(case_ids: Iterable[int]) -> None:
