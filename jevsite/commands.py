@@ -4,6 +4,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
+from django.db import OperationalError
 
 from jevsite.db import migrate
 from jevsite.errors import Refused
@@ -15,11 +16,13 @@ class StoreCommand(BaseCommand):
     requires_system_checks = []
 
     def execute(self, *args: Any, **options: Any) -> str | None:
-        migrate()
         try:
+            migrate()
             return super().execute(*args, **options)
         except Refused as error:
             raise CommandError(str(error)) from None
+        except OperationalError as error:
+            raise CommandError(f"The database is unavailable: {error}") from None
 
 
 class ThrowawayCommand(StoreCommand):

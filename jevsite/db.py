@@ -59,9 +59,19 @@ def release_connection() -> None:
 
 
 def migrate() -> None:
-    """Bring the store up to date, one process of this data folder at a time."""
-    with FileLock(settings.DATA_DIR / "migrate.lock"):
+    """Bring the store up to date, one process at a time, on whichever host."""
+    on_disk = connection.vendor == "sqlite"
+    with FileLock(settings.DATA_DIR / "migrate.lock") if on_disk else _advisory_lock("migrate"):
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+@contextmanager
+def _advisory_lock(name: str) -> Iterator[None]:
+    execute(f"SELECT pg_advisory_lock(hashtext('jevsite.{name}'))")
+    try:
+        yield
+    finally:
+        execute(f"SELECT pg_advisory_unlock(hashtext('jevsite.{name}'))")
 
 
 def checkpoint() -> None:

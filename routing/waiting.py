@@ -38,8 +38,9 @@ def wait_for_teachers(cases: Sequence[Case], *, timeout: timedelta) -> None:
     finally:
         _places.release()
     for case in pending:
-        for case.status, case.label, case.source in execute(_BRIEF, case.pk):
-            vars(case).pop("decision", None)
+        for brief in execute(_BRIEF, case.pk):
+            case.status, case.label, case.source = brief
+        vars(case).pop("decision", None)
 
 
 def wake(case_ids: Iterable[int]) -> None:

@@ -23,7 +23,10 @@ UNCERTIFIED = (
 
 def nominate(loop: Loop, student: Student) -> None:
     """Put the student in shadow if it is certified to answer more than the serving one."""
-    to_beat = _tighten_serving(loop)
+    to_beat, serving = _tighten_serving(loop), student_of(loop.serving)
+    if serving and serving.stale_since and serving != student:
+        # It may have learned from text since erased, so any certified successor will do.
+        to_beat = 0.0
     ids, sample = scored_sample(loop, student.pk)
     evidence = certify(sample, budget=route_of(loop).policy.budget)
     if evidence and evidence.coverage > to_beat:

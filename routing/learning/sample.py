@@ -37,7 +37,7 @@ def score_sample(loop: Loop, student: Student, encoder: Encoder) -> None:
     unscored = [pk for pk in sample_cases(loop).values_list("pk", flat=True) if pk not in scored]
     if not unscored:
         return
-    # A case whose text is gone shows nothing about the student, and is scored as unanswered.
+    # A case whose text is gone gets a score with no label.
     scores = {pk: Score(student=student, case_id=pk, confidence=NEVER) for pk in unscored}
     if rows := list(read_cases(unscored, encoder)):
         ids, texts, embeddings = zip(*rows, strict=True)
@@ -58,12 +58,18 @@ def scored_sample(loop: Loop, student_id: int) -> tuple[list[int], Sample]:
     scores = Score.objects.filter(student_id=student_id).values_list("case", "confidence", "label")
     said = {pk: (confidence, label) for pk, confidence, label in scores}
     ids, confidences, differs, inputs = [], [], [], []
-    for pk, digest, reference, earlier in sample_cases(loop).values_list(
-        "pk", "digest", "reference", "earlier_label"
-    ):
+    rows = sample_cases(loop).values_list(
+        "pk", "digest", "reference", "earlier_label", "local_label"
+    )
+    for pk, digest, reference, earlier, served in rows:
         if pk not in said:
             break
         confidence, label = (ALWAYS, earlier) if loop.reuse and earlier else said[pk]
+        if not label:
+            # Erased, perhaps because it went wrong: a loss on arrival stays one for every student.
+            if served in ("", reference):
+                continue
+            confidence, label = ALWAYS, served
         ids.append(pk)
         confidences.append(confidence)
         differs.append(label != reference)

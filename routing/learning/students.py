@@ -34,7 +34,8 @@ def fit_student(loop: Loop, encoder: Encoder) -> Student | None:
     route = route_of(loop)
     artifact = fit(examples, descriptions=descriptions(route, encoder)).to_bytes()
     with writing():
-        if locked_loop(loop.pk).period_from != loop.period_from:
+        latest = locked_loop(loop.pk)
+        if latest.period_from != loop.period_from:
             return None
         return Student.objects.create(
             question_id=loop.pk,
@@ -42,6 +43,7 @@ def fit_student(loop: Loop, encoder: Encoder) -> Student | None:
             encoder=encoder.identity,
             labels=list(route.labels),
             examples=len(examples.labels),
+            stale_since=latest.erased_at if latest.erased_at != loop.erased_at else None,
             artifact=artifact,
         )
 
@@ -94,4 +96,8 @@ def _students(loop: Loop) -> QuerySet[Student]:
 
 
 def _last_version(loop: Loop) -> int:
-    return _students(loop).aggregate(last=Max("version", default=0))["last"]
+    certificates = Certificate.objects.filter(question_id=loop.pk)
+    return max(
+        _students(loop).aggregate(last=Max("version", default=0))["last"],
+        certificates.aggregate(last=Max("student_version", default=0))["last"],
+    )

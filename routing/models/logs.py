@@ -78,6 +78,7 @@ class Event(models.Model):
     class Kind(models.TextChoices):
         DECIDED = "case.decided"
         CORRECTED = "case.corrected"
+        ERASED = "case.erased"
         STATUS_CHANGED = "question.status_changed"
         ALERT = "alert.raised"
 

@@ -15,6 +15,7 @@ class Student(models.Model):
     labels = models.JSONField(help_text="The option keys, in the artifact's order.")
     examples = models.PositiveIntegerField()
     created_at = models.DateTimeField(auto_now_add=True)
+    stale_since = models.DateTimeField(null=True, help_text="Text it may have learned was erased.")
     # Last, so that SQLite reads the other columns without walking through it.
     artifact = models.BinaryField()
 
@@ -105,5 +106,6 @@ class Loop(models.Model):
     labels_at_fit = models.PositiveIntegerField(default=0)
     sample_at_certification = models.PositiveIntegerField(default=0)
     verdicts_at_calibration = models.PositiveIntegerField(default=0)
+    erased_at = models.DateTimeField(null=True, help_text="When text was last erased.")
     due_at = models.DateTimeField(null=True, help_text="When the trainer should next look.")
     leased_until = models.DateTimeField(null=True)

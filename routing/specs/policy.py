@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from jevsite.errors import Refused
 from routing.specs.base import Key, Money, Rate, Share, Slug, Spec
+from routing.specs.retention import RetentionSpec
 from routing.specs.review import ReviewSpec
 from routing.stats.costs import Costs
 
@@ -78,6 +79,7 @@ class PolicySpec(Spec):
     always_review: RuleSpec = RuleSpec()
     shortlist: ShortlistSpec = ShortlistSpec()
     review: ReviewSpec = ReviewSpec()
+    retention: RetentionSpec = RetentionSpec()
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
