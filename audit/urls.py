@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from audit import api
+
+app_name = "audit"
+urlpatterns = [
+    path("api/v1/questions/<slug:slug>/status", api.StatusView.as_view()),
+]

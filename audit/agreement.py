@@ -1,0 +1,57 @@
+"""Agreement with the reference, from the sample."""
+
+from dataclasses import replace
+
+import numpy as np
+from django.db.models import Count, F, Min, Q, QuerySet
+
+from audit.scope import Scope
+from routing.models import Case, Change, Loop
+from routing.routes import route_of
+from routing.selectors import audited_cases
+from routing.stats.agreement import WINDOWS, Agreement, Status, is_broken, measure_agreement
+
+LOSS = Q(local_label__gt="") & ~Q(local_label=F("reference"))
+COUNTS = {"losses": Count("pk", filter=LOSS), "cases": Count("pk")}
+
+
+def current_agreement(loop: Loop) -> Agreement:
+    """Return where the promise stands. With no target nothing is promised, so it is never OK."""
+    target = route_of(loop).policy.target_agreement or 1.0
+    if loop.broken_at:
+        return replace(_breaking_agreement(loop, target), status=Status.BROKEN)
+    counts = audited_cases(loop).filter(draw__lt=loop.lowest_rate).aggregate(**COUNTS)
+    return measure_agreement(**counts, target=target)
+
+
+def agreement_within(scope: Scope, *, target: float) -> Agreement:
+    """Return the agreement of a span, breaks and all."""
+    return measure_agreement(**at_one_rate(audited(scope)).aggregate(**COUNTS), target=target)
+
+
+def audited(scope: Scope) -> QuerySet[Case]:
+    return scope.cases().filter(sampled=True, audited=True, reference__gt="")
+
+
+def at_one_rate(sample: QuerySet[Case]) -> QuerySet[Case]:
+    """Keep the cases that the lowest sampling rate would have drawn: a uniform sample."""
+    return sample.filter(draw__lt=sample.aggregate(rate=Min("sample_rate", default=1))["rate"])
+
+
+def _breaking_agreement(loop: Loop, target: float) -> Agreement:
+    """Return the shortest window that fails in the period that the break ended."""
+    restarts = Change.objects.filter(
+        question_id=loop.pk,
+        kind__in=[Change.Kind.BREAK, Change.Kind.SUSPENSION],
+        created_at__lt=loop.broken_at,
+    )
+    period = audited_cases(Loop(pk=loop.pk)).filter(created_at__lte=loop.broken_at)
+    if restart := restarts.order_by("created_at").last():
+        period = period.filter(created_at__gt=restart.created_at)
+    latest: dict[str, bool] = {}
+    for digest, lost in period.annotate(lost=LOSS).order_by("-pk").values_list("digest", "lost"):
+        latest.setdefault(digest, lost)
+    losses = np.array([*latest.values()][::-1], dtype=bool)
+    windows = (losses[-size:] for size in WINDOWS)
+    window = next((w for w in windows if is_broken(w, np.arange(len(w)), target=target)), losses)
+    return measure_agreement(losses=int(window.sum()), cases=len(window), target=target)

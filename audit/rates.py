@@ -1,0 +1,34 @@
+"""Rates from plain counts, and how any rate is put into words."""
+
+import math
+
+from routing.stats.agreement import Agreement
+from routing.stats.bounds import CONFIDENCE, lower_bound, upper_bound
+from routing.stats.weighted import Estimate
+
+
+def counted_rate(events: int, cases: int, *, confidence: float = CONFIDENCE) -> Estimate:
+    """Return `events` / `cases` with its exact two-sided interval."""
+    # Counts read by separate queries can be a moment apart.
+    events, level = min(events, cases), (1 + confidence) / 2
+    return Estimate(
+        value=events / cases if cases else None,
+        lower=float(lower_bound(events, cases, confidence=level)),
+        upper=float(upper_bound(events, cases, confidence=level)),
+        n=cases,
+        effective_n=cases,
+    )
+
+
+def percent(share: float) -> str:
+    """Only all is 100% and only none is 0%."""
+    if 0 < share < 0.001:
+        return "<0.1%"
+    return ">99.9%" if 0.999 < share < 1 else f"{round(100 * share, 1):g}%"
+
+
+def interval(rate: Estimate | Agreement) -> str:
+    """Ends are rounded outwards, so that a bound just short of a target never seems to reach it."""
+    lower = math.floor(round(1000 * rate.lower, 6)) / 10
+    upper = math.ceil(round(1000 * rate.upper, 6)) / 10
+    return f"{lower:g}% to {upper:g}%, n = {rate.n:,}"

@@ -1,0 +1,160 @@
+"""The findings in plain words, for the pages and the command line."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from audit.findings import Findings, StudentState
+from audit.rates import interval, percent
+from routing.models import Question
+from routing.stats.agreement import Status
+from routing.stats.bounds import trials_needed
+from routing.stats.weighted import Estimate
+
+# An accuracy whose interval is wider than this is called rough.
+ROUGH = 0.1
+
+
+@dataclass(frozen=True)
+class Step:
+    text: str
+    link: str = ""
+    url: str = ""
+
+
+def summary(findings: Findings) -> dict[str, str]:
+    return {
+        "What is automated": _automation(findings),
+        "How often it is right": _accuracy(findings),
+        "Whether the promise holds": " ".join(filter(None, _promises(findings))),
+    }
+
+
+def next_steps(findings: Findings) -> list[Step]:
+    """Return what a person could usefully do, most pressing first."""
+    if not findings.traffic.cases:
+        return [Step("Send this question some cases, or look at a longer period.")]
+    return [*_troubles(findings), *_chores(findings)] or [Step("Nothing needs you now.")]
+
+
+def _automation(findings: Findings) -> str:
+    traffic, sentences = findings.traffic, ["No cases arrived in this period."]
+    if traffic.cases:
+        shares = {tier: percent(rate.value) for tier, rate in traffic.tiers.items() if rate.value}
+        names = {"student": "the student", "teacher": "teachers", "fallback": "a fallback"}
+        parts = [f"{shares[tier]} by {name}" for tier, name in names.items() if tier in shares]
+        automated = percent(traffic.automated.value or 0)
+        detail = f": {', '.join(parts)}" if parts else ""
+        sentences = [
+            f"Of {traffic.cases:,} cases, {automated} were decided without a person{detail}."
+        ]
+        if "waiting" in shares:
+            sentences.append(f"Still waiting for an answer: {traffic.waiting:,}.")
+    if findings.student_state == StudentState.OBSERVING:
+        sentences.append("The student is only observing: callers get the teacher's answer.")
+    elif findings.student_state in (StudentState.OFF, StudentState.NOT_NEEDED):
+        sentences.append(findings.waiting_for or "")
+    elif findings.waiting_for:
+        sentences.append(f"No student is answering now. {findings.waiting_for}")
+    return " ".join(sentences)
+
+
+def _accuracy(findings: Findings) -> str:
+    checks, rate = findings.checks, findings.checks.automated
+    if rate.value is None:
+        source = "outcome" if checks.basis == "outcomes" else "spot check"
+        return f"Nobody has measured that yet: no automated decision of this period has a {source}."
+    judge = "Going by outcomes" if checks.basis == "outcomes" else "When people checked at random"
+    rough = " That is only a rough figure so far." if rate.upper - rate.lower > ROUGH else ""
+    return f"{judge}, automated decisions were right {_stated(rate, 'of the time')}.{rough}"
+
+
+def _promises(findings: Findings) -> tuple[str, str]:
+    return _agreement_promise(findings), _error_promise(findings)
+
+
+def _agreement_promise(findings: Findings) -> str:
+    agreement, target = findings.agreement, findings.route.policy.target_agreement
+    if target is None:
+        return ""
+    reference = "the teacher's" if findings.route.teachers else "a person's"
+    promise = f"at least {100 * target:g}% of answers match {reference}"
+    if agreement.status == Status.BROKEN:
+        return (
+            f"No. The promise is that {promise}, and clearly fewer did, "
+            "so the student was taken out of service."
+        )
+    if agreement.status == Status.OK:
+        return f"Yes. A random sample shows that {promise}."
+    if findings.waiting_for and not agreement.n:
+        return f"There is nothing to test until a student answers. The promise is that {promise}."
+    if agreement.n < (least := trials_needed(1 - target)):
+        return (
+            f"Too early to say. The promise is that {promise}. Showing that takes at least "
+            f"{least:,} sampled cases, and there are {agreement.n:,}."
+        )
+    if agreement.upper < target:
+        return (
+            f"Probably not. The promise is that {promise}, and the sample suggests fewer do. "
+            "The student is taken out of service if that becomes certain."
+        )
+    return f"Too close to call. The promise is that {promise}, and the sample allows either."
+
+
+def _error_promise(findings: Findings) -> str:
+    limit, contract = findings.route.policy.max_error, findings.contract
+    if limit is None:
+        return ""
+    promise = f"The limit of {100 * limit:g}% wrong among automated decisions"
+    if contract and findings.error_limit_proven:
+        return (
+            f"{promise} is proven: people found {contract.errors:,} wrong in "
+            f"{contract.automated:,}, so the true rate is at most {percent(contract.bound)}."
+        )
+    unproven = f"{promise} is not proven, so people decide every case."
+    if contract is None or contract.rung:
+        return f"{unproven} It is yet to be tested for today's policy and student."
+    if contract.labels_needed is None:
+        return f"{unproven} Even the surest answers miss it, and more checks will not help."
+    return f"{unproven} It needs at least {contract.labels_needed:,} more spot checks."
+
+
+def _troubles(findings: Findings) -> Iterator[Step]:
+    slug, novelty = findings.question.slug, findings.novelty
+    costs = "Open the costs", f"/questions/{slug}/costs/"
+    if findings.agreement.status == Status.BROKEN:
+        text = "Find out whether the teacher or the cases changed. A new student follows by itself."
+        yield Step(text, "Open the log", f"/audit/{slug}/log/")
+    if novelty.jumped:
+        text = (
+            f"The inputs have changed: {_stated(novelty.recent, 'of the latest')} are new to the "
+            f"student, against {_stated(novelty.usual, 'before')}. It passes them on until it has "
+            "learned them. Check whether they need a new option."
+        )
+        yield Step(text, "Open the cases", "/cases/")
+    if findings.money.student_pays is False:
+        text = "The student does not pay: it costs more than it saves. Consider turning it off."
+        yield Step(text, "See the money", f"/audit/{slug}/money/")
+    for forecast in findings.forecasts:
+        if forecast.overconfident:
+            text = (
+                f"The {forecast.tier} is wrong more often than it expects to be, "
+                "so too few of its cases may be reaching a person."
+            )
+            yield Step(text, "See its confidence", f"/audit/{slug}/confidence/")
+    if findings.contract and findings.contract.labels_needed is None:
+        yield Step("Raise the error limit, or use a better teacher.", *costs)
+
+
+def _chores(findings: Findings) -> Iterator[Step]:
+    slug, checks = findings.question.slug, findings.checks
+    rough = checks.automated.upper - checks.automated.lower > ROUGH
+    if checks.unanswered and (rough or (findings.contract and findings.contract.labels_needed)):
+        text = f"Have people answer the spot checks: {checks.unanswered:,} unanswered."
+        yield Step(text, "Open the queue", f"/review/{slug}/")
+    if findings.question.mode == Question.Mode.OBSERVE:
+        text = "If what observing shows is acceptable, switch the question to live."
+        yield Step(text, "Open the question", f"/questions/{slug}/")
+
+
+def _stated(rate: Estimate, of_what: str) -> str:
+    return f"{percent(rate.value or 0)} {of_what} ({interval(rate)})"
