@@ -52,6 +52,11 @@ class Checks:
     def rate(self, events: Mask, among: Mask) -> Estimate:
         return weighted_rate(events[among], self.chances[among])
 
+    @property
+    def only_checked(self) -> int:
+        """How many cases people answered for no reason but to check them."""
+        return int((~self.rows["referred"]).sum()) if self.basis == "spot_checks" else 0
+
     @cached_property
     def right(self) -> Mask:
         return self.rows["told"] == self.rows["truth"]
@@ -101,7 +106,9 @@ def checks_within(scope: Scope, route: Route) -> Checks:
     chances, least_chance = _chances_of_an_answer(rows, answered)
     rows, chances = rows[answered], chances[answered]
     heard = (rows["reference"] != "") & bool(route.teachers)
-    return Checks("spot_checks", rows, chances, chances * heard, least_chance, int(sum(~answered)))
+    return Checks(
+        "spot_checks", rows, chances, chances * heard, least_chance, int((~answered).sum())
+    )
 
 
 def not_random(scope: Scope, route: Route) -> dict[str, Estimate]:

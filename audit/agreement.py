@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-from django.db.models import Count, F, Min, Q, QuerySet
+from django.db.models import Count, F, Min, Q, QuerySet, Value
+from django.db.models.functions import Coalesce, NullIf
 
 from audit.scope import Scope
 from routing.models import Case, Change, Loop
@@ -12,6 +13,8 @@ from routing.selectors import audited_cases
 from routing.stats.agreement import WINDOWS, Agreement, Status, is_broken, measure_agreement
 
 LOSS = Q(local_label__gt="") & ~Q(local_label=F("reference"))
+# A case's label is the one that the models gave, which is all that a caller can go by.
+LABEL_GIVEN = Coalesce(NullIf("local_label", Value("")), "reference")
 COUNTS = {"losses": Count("pk", filter=LOSS), "cases": Count("pk")}
 
 

@@ -75,14 +75,13 @@ class Money:
     def actual(self) -> Bill:
         traffic, rows, review = self.traffic, self.checks.rows, self.route.policy.costs.review or 0
         calls, sample = self._paid_for(Kind.ASKED), self._paid_for(Kind.ASKED_FOR_SAMPLE)
-        only_checked = int(sum(~rows["referred"])) if self.checks.basis == "spot_checks" else 0
         decided = (rows["source"] != "") & bool(self.checks.system.n)
         return Bill(
             teachers=max(calls - sample, 0),
             sample=min(sample, calls),
             student=traffic.seen_by_student * self.route.policy.costs.student,
             reviews=traffic.count(Kind.REFERRED) * review,
-            spot_checks=only_checked * review,
+            spot_checks=self.checks.only_checked * review,
             mistakes=self._over_all_cases(self._regret, decided, self.checks.chances),
         )
 

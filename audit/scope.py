@@ -34,6 +34,9 @@ class Scope:
         span = {"created_at__gte": self.start, "created_at__lt": self.end}
         return Case.objects.filter(**span, **self._place)
 
+    def question_cases(self) -> QuerySet[Case]:
+        return Case.objects.filter(question_id=self.question_id)
+
     def tallies(self) -> QuerySet[Tally]:
         return Tally.objects.filter(hour__gte=self.start, hour__lt=self.end, **self._place)
 

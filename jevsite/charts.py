@@ -40,8 +40,8 @@ class Axis:
 
     name: str
     format: Callable[[float], str] = number
-    low: float | None = None
-    high: float | None = None
+    low: Any = None
+    high: Any = None
 
     def write(self, value: Any) -> str:
         if isinstance(value, datetime):
@@ -59,6 +59,7 @@ class Series:
     _: KW_ONLY
     lower: Values | None = None
     upper: Values | None = None
+    cases: Sequence[int] | None = None  # behind each interval
     tone: str = "info"
 
     def draw(self, axes: Any, earlier: Sequence["Layer"]) -> dict[str, list[Any]]:
@@ -76,7 +77,8 @@ class Series:
     def _interval(self, y: Axis, i: int) -> str:
         if self.lower is None or self.upper is None or self.lower[i] is None:
             return ""
-        return f"{y.write(self.lower[i])} to {y.write(self.upper[i])}"
+        cases = f", n = {self.cases[i]:,}" if self.cases else ""
+        return f"{y.write(self.lower[i])} to {y.write(self.upper[i])}{cases}"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,54 @@
+"""Telling webhooks of moves between OK and inconclusive. The loop announces breaks itself."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from audit.agreement import current_agreement
+from audit.models import Announcement
+from jevsite.db import writing
+from routing.loop import announce_status
+from routing.models import Change, Loop
+from routing.selectors import locked_loop
+from routing.stats.agreement import Status
+
+# A bound that hovers about its target crosses it again and again. So once an audit period has
+# reached OK, a new status is announced only after it has held this long.
+STEADY = timedelta(hours=1)
+REASONS = {
+    Status.OK: "The sample shows that agreement meets its target.",
+    Status.INCONCLUSIVE: "The sample no longer shows that agreement meets its target.",
+}
+
+
+def announce_changes() -> None:
+    for loop in Loop.objects.filter(question__provisional=False, broken_at=None):
+        _weigh(loop, current_agreement(loop).status)
+
+
+@writing(flush=False)
+def _weigh(measured: Loop, status: Status) -> None:
+    loop, now = locked_loop(measured.pk), timezone.now()
+    if loop.period_from != measured.period_from:
+        return
+    last = Announcement.objects.filter(pk=loop.pk).first()
+    if last and last.period_from != loop.period_from:
+        breaks = Change.objects.filter(question_id=loop.pk, kind=Change.Kind.BREAK)
+        # The loop has announced the end of a break as inconclusive, but no suspension.
+        if last.status == Status.OK and not breaks.filter(created_at__gt=last.made_at).exists():
+            announce_status(loop, Status.INCONCLUSIVE, "The audit has started afresh.")
+        last.delete()
+        last = None
+    if last is None:
+        if status == Status.OK:
+            _announce(loop, status)
+    elif status != last.status and now - (last.differs_since or now) >= STEADY:
+        _announce(loop, status)
+    else:
+        last.differs_since = None if status == last.status else last.differs_since or now
+        last.save()
+
+
+def _announce(loop: Loop, status: Status) -> None:
+    announce_status(loop, status, REASONS[status])
+    Announcement(pk=loop.pk, status=status, period_from=loop.period_from).save()

@@ -1,0 +1,39 @@
+"""How many people a question's reviews take."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.utils import timezone
+
+from audit.findings import Findings
+from audit.traffic import Kind
+from review.selectors import Backlog, backlog
+
+DAY = timedelta(days=1)
+REVIEWING_PER_DAY = timedelta(hours=6)
+
+
+@dataclass(frozen=True)
+class Staffing:
+    backlog: Backlog
+    verdicts_a_day: float
+
+    @property
+    def hours_a_day(self) -> float | None:
+        seconds = self.backlog.median_seconds
+        return None if seconds is None else self.verdicts_a_day * seconds / 3600
+
+    @property
+    def reviewers(self) -> float | None:
+        hours = self.hours_a_day
+        return None if hours is None else timedelta(hours=hours) / REVIEWING_PER_DAY
+
+
+def staffing_of(findings: Findings) -> Staffing:
+    """Average over the days since traffic began. Less than a day's traffic counts as one day's."""
+    first = findings.scope.tallies().order_by("hour").values_list("hour", flat=True).first()
+    days = max((timezone.now() - first) / DAY, 1) if first else 1
+    cases = findings.traffic.count(Kind.REFERRED) + findings.checks.only_checked
+    review = findings.route.policy.review
+    verdicts = cases * (1 + (review.overlap - 1) * review.overlap_share)
+    return Staffing(backlog(findings.loop.pk), verdicts / days)
