@@ -3,13 +3,14 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
 from itertools import chain
 from typing import Any
 
-FORMULA_STARTS = tuple("=+-@＝＋－＠")
+_runs = re.compile(r"[\t\r\n]|\s*[-=+@＝＋－＠]").match
 
 
 def csv_lines(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> Iterator[str]:
@@ -37,13 +38,13 @@ def json_lines(rows: Iterable[Mapping[str, Any]]) -> Iterator[str]:
 def _csv_cell(value: Any) -> str:
     if value is None:
         return ""
-    if isinstance(value, bool | dict | list):
-        return _encode(value)
-    if isinstance(value, int | float | Decimal):
-        return str(value)
-    text = _text(value)
-    runs = text.startswith(("\t", "\r", "\n")) or text.lstrip().startswith(FORMULA_STARTS)
-    return f"'{text}" if runs else text
+    if not isinstance(value, str):
+        if isinstance(value, (bool, dict, list)):
+            return _encode(value)
+        if isinstance(value, (int, float, Decimal)):
+            return str(value)
+        value = _text(value)
+    return f"'{value}" if _runs(value) else value
 
 
 def _text(value: Any) -> str:
