@@ -1,21 +1,23 @@
 """A question's decisions or labels as a stream of text, in constant memory."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from itertools import islice
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Case as IfElse
+from django.db.models import Exists, Expression, OuterRef, Q, QuerySet, Value, When
+from django.db.models.functions import NullIf
 from django.http import StreamingHttpResponse
 from django.utils import timezone
 from django.utils.http import content_disposition_header
+from pydantic_core import from_json
 
 from jevsite.db import release_connection, writing
 from jevsite.errors import Refused
 from routing.changes import Author, log_change
-from routing.models import Case, Change, Question
+from routing.models import Answer, Case, Change, Question
 from routing.tables import csv_lines, json_lines
 
 BATCH = 500
@@ -27,30 +29,44 @@ DAYS = date(1970, 1, 1), date(9000, 1, 1)
 @dataclass(frozen=True)
 class Table:
     cases: Q
-    lookups: dict[str, str]  # by column
+    columns: dict[str, str | Expression]
     order: tuple[str, ...] = ("pk",)  # of a case's joined rows, the last is exported
 
 
-_CASE = {
+def _or_null(field: str) -> Expression:
+    return NullIf(field, Value(""))
+
+
+def _if_taught(field: str) -> Expression:
+    """With no teacher the reference is a person's label, which must not pass for a teacher's."""
+    asked = Exists(Answer.objects.filter(case=OuterRef("pk"), teacher__isnull=False))
+    return IfElse(When(asked & Q(reference__gt=""), then=field))
+
+
+_CASE: dict[str, str | Expression] = {
     "id": "public_id",
-    "external_id": "external_id",
-    "segment": "segment",
+    "external_id": _or_null("external_id"),
+    "segment": _or_null("segment"),
     "created_at": "created_at",
 }
-_DECISION = ("label", "action", "probabilities", "source", "reason", "policy_version")
 TABLES = {
     "decisions": Table(
         ~Q(origin=Case.Origin.HISTORY),
         {
             **_CASE,
             "status": "status",
-            **{name: f"decisions__{name}" for name in _DECISION},
+            "label": _or_null("decisions__label"),
+            "action": _or_null("decisions__action"),
+            "probabilities": "decisions__probabilities",
+            "source": "decisions__source",
+            "reason": "decisions__reason",
+            "policy_version": "decisions__policy_version",
             "student_version": "decisions__student_version",
-            "teacher_model": "decisions__teacher_model",
+            "teacher_model": _or_null("decisions__teacher_model"),
             "reviewer": "decisions__person__username",
             "number": "decisions__number",
             "decided_at": "decisions__created_at",
-            "outcome": "outcome",
+            "outcome": _or_null("outcome"),
             "text": "text__state_json",
         },
         order=("pk", "decisions__number"),
@@ -60,10 +76,10 @@ TABLES = {
         Q(verdict__gt="") | Q(outcome__gt="") | Q(reference__gt=""),
         {
             **_CASE,
-            "label": "verdict",
-            "teacher": "reference",
-            "training_permitted": "reference_trains",
-            "outcome": "outcome",
+            "label": _or_null("verdict"),
+            "teacher": _if_taught("reference"),
+            "training_permitted": _if_taught("reference_trains"),
+            "outcome": _or_null("outcome"),
             "sampled": "sampled",
             "text": "text__state_json",
         },
@@ -90,7 +106,7 @@ class Export:
         with writing():
             summary = f"Exported {self.table} as {self.format}."
             log_change(Change.Kind.DATA, summary, by=by, question_id=self.question.pk)
-        rows, columns = self._rows(), list(TABLES[self.table].lookups)
+        rows, columns = self._rows(), list(TABLES[self.table].columns)
         lines = csv_lines(columns, rows) if self.format == "csv" else json_lines(rows)
         return iter(lambda: "".join(islice(lines, BATCH)).encode(), b"")
 
@@ -106,18 +122,15 @@ class Export:
         """Read by ranges of ids, so that a slow reader holds neither snapshot nor connection."""
         table = TABLES[self.table]
         ids = self.question.cases.order_by("pk").values_list("pk", flat=True)
-        cases = self._cases().order_by(*table.order).values_list("pk", *table.lookups.values())
+        cases = self._cases().order_by(*table.order).values_list("pk", *table.columns.values())
         after, newest = 0, ids.last() or 0
         while after < newest:
             upto = min(next(iter(ids.filter(pk__gt=after)[BATCH - 1 : BATCH]), newest), newest)
-            rows = {row[0]: row for row in cases.filter(pk__gt=after, pk__lte=upto)}
-            taught = self._taught(after, upto) if self.table == "labels" else None
+            latest = {row[0]: row[1:] for row in cases.filter(pk__gt=after, pk__lte=upto)}
             release_connection()
-            for pk, *values in rows.values():
-                row = _row(table, values)
-                # With no teacher the reference is the verdict, which is exported as that.
-                if taught is not None and not (pk in taught and row["teacher"]):
-                    row["teacher"] = row["training_permitted"] = None
+            for values in latest.values():
+                row = dict(zip(table.columns, values, strict=True))
+                row["text"] = row["text"] and from_json(row["text"])
                 yield row
             after = upto
 
@@ -128,19 +141,6 @@ class Export:
         if self.until:
             cases = cases.filter(created_at__lt=_midnight(self.until + timedelta(days=1)))
         return cases
-
-    def _taught(self, after: int, upto: int) -> set[int]:
-        cases = self.question.cases.filter(pk__gt=after, pk__lte=upto)
-        return set(cases.filter(answers__teacher__isnull=False).values_list("pk", flat=True))
-
-
-def _row(table: Table, values: list[Any]) -> dict[str, Any]:
-    row = {
-        name: None if value == "" else value
-        for name, value in zip(table.lookups, values, strict=True)
-    }
-    row["text"] = row["text"] and json.loads(row["text"])
-    return row
 
 
 def _midnight(day: date) -> datetime:

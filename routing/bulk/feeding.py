@@ -1,6 +1,7 @@
 """Making cases of staged rows, at a pace that leaves live traffic alone."""
 
 import time
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
 from jevsite.errors import Refused
@@ -9,14 +10,13 @@ from routing.bulk.imports import close_import
 from routing.bulk.layout import Layout, Values
 from routing.bulk.leases import leased, step
 from routing.bulk.models import Import, Rejection, StagedRow
-from routing.bulk.staging import imported_keys, stage_upload
+from routing.bulk.staging import imported_cases, stage_upload
 from routing.intake import Intake
 from routing.models import Ask, Case, Loop
 from routing.routes import route_of
 from routing.selectors import loops
 from routing.submissions import Submission
 
-BATCH = 200
 # Then the worker leaves, so that training gets its turn in the same process.
 SHIFT = timedelta(seconds=5)
 # SQLite's waiting writers look this often at first, so each gets in between two batches.
@@ -27,6 +27,8 @@ MOST_WAITING = 500
 
 class NewCases:
     """Rows on their way through the cascade."""
+
+    size = 50
 
     def __init__(self, loop: Loop, layout: Layout) -> None:
         self._loop, self._is_traffic = loop, layout.source.random_draw
@@ -76,25 +78,29 @@ def _feed_batch(source: Import) -> None:
             source.error = f"The question has changed. {error}"
             close_import(source, Import.Status.FAILED)
         return
-    rows = list(source.rows.order_by("turn")[:BATCH])
-    known = imported_keys(source, [row.key for row in rows])
     batch = (History if source.kind == Import.Kind.LABELS else NewCases)(loop, layout)
-    rejections = []
-    for row in (row for row in rows if row.key not in known):
-        try:
-            batch.add(row.key, row.values)
-        except Refused as error:
-            rejections.append(Rejection(source=source, line=row.line, reason=str(error)))
+    rows = {row.key: row for row in source.rows.order_by("turn")[: batch.size]}
+    known = imported_cases(source, rows)
+    rejections = list(_add_all(batch, (row for key, row in rows.items() if key not in known)))
     with step(source):
         # Another import of the same rows may have got there since. The next batch leaves them out.
-        if imported_keys(source, [row.key for row in rows]) != known:
+        if imported_cases(source, rows) != known:
             return
         batch.commit()
         Rejection.objects.bulk_create(rejections)
-        StagedRow.objects.filter(pk__in=[row.pk for row in rows]).delete()
+        StagedRow.objects.filter(pk__in=[row.pk for row in rows.values()]).delete()
         source.new -= len(known) + len(rejections)
         source.repeated += len(known)
         source.rejected += len(rejections)
         source.added += len(rows) - len(known) - len(rejections)
-        if len(rows) < BATCH:
+        if len(rows) < batch.size:
             close_import(source, Import.Status.DONE)
+
+
+def _add_all(batch: History | NewCases, rows: Iterable[StagedRow]) -> Iterator[Rejection]:
+    """Yield the rows that the question, as it is now, refuses."""
+    for row in rows:
+        try:
+            batch.add(row.key, row.values)
+        except Refused as error:
+            yield Rejection(source_id=row.source_id, line=row.line, reason=str(error))

@@ -12,7 +12,8 @@ from django.db.models import QuerySet
 
 from jevsite.db import writing
 from jevsite.errors import Refused
-from routing.bulk.layout import FIELDS, Layout
+from routing.bulk.inserts import insert_rows
+from routing.bulk.layout import FIELDS, Layout, Values
 from routing.bulk.leases import step
 from routing.bulk.models import Import, Part, Rejection, StagedRow
 from routing.content import digest_of
@@ -64,13 +65,13 @@ def stage_file(source: Import, path: Path) -> None:
         source.status = Import.Status.READY
 
 
-def imported_keys(source: Import, keys: Collection[str]) -> set[str]:
-    """Return the keys that already have a case."""
+def imported_cases(source: Import, keys: Collection[str]) -> dict[str, int]:
+    """Return the case ids of the keys that have one."""
     # The last condition repeats the index's own, which SQLite needs in order to use it.
     cases = Case.objects.filter(
         question_id=source.question_id, idempotency_key__in=keys, idempotency_key__gt=""
     )
-    return set(cases.values_list("idempotency_key", flat=True))
+    return dict(cases.values_list("idempotency_key", "pk"))
 
 
 def delete_slowly(rows: QuerySet, *, batch: int = 4 * BATCH) -> None:
@@ -80,7 +81,7 @@ def delete_slowly(rows: QuerySet, *, batch: int = 4 * BATCH) -> None:
             rows.model.objects.filter(pk__in=ids).delete()
 
 
-def _rows(layout: Layout, path: Path, seen: set[str]) -> Iterator[StagedRow | Rejection]:
+def _rows(layout: Layout, path: Path, seen: set[str]) -> Iterator[Values | Rejection]:
     source, copies = layout.source, Counter[str]()
     for count, row in enumerate(layout.read(path), 1):
         if count > MOST_ROWS:
@@ -92,35 +93,35 @@ def _rows(layout: Layout, path: Path, seen: set[str]) -> Iterator[StagedRow | Re
         seen.update(values)
         # Traffic repeats itself, so identical rows of one file are told apart by their number.
         copies[digest := digest_of(values)] += 1
-        yield StagedRow(
-            source_id=source.pk,
-            line=line,
+        yield {
+            "line": line,
             # The sample is cut by order of arrival, which a file sorted by label would bias.
-            turn=random.getrandbits(62) if source.random_draw else line,
-            key=f"import:{digest}:{copies[digest]}",
-            values_json=json.dumps(values, ensure_ascii=False),
-        )
+            "turn": random.getrandbits(62) if source.random_draw else line,
+            "key": f"import:{digest}:{copies[digest]}",
+            "values_json": json.dumps(values, ensure_ascii=False),
+        }
 
 
-def _batch(rows: Iterator[StagedRow | Rejection]) -> Iterator[StagedRow | Rejection]:
+def _batch(rows: Iterator[Values | Rejection]) -> Iterator[Values | Rejection]:
     characters = 0
     for row in islice(rows, BATCH):
         yield row
-        characters += len(row.values_json) if isinstance(row, StagedRow) else 0
+        characters += len(row["values_json"]) if isinstance(row, dict) else 0
         if characters > BATCH_CHARACTERS:
             return
 
 
-def _store(source: Import, batch: list[StagedRow | Rejection]) -> None:
-    rows = {row.key: row for row in batch if isinstance(row, StagedRow)}
+def _store(source: Import, batch: list[Values | Rejection]) -> None:
+    rows = {row["key"]: row for row in batch if isinstance(row, dict)}
     rejections = [row for row in batch if isinstance(row, Rejection)]
     # Rows move from staged to cases, so looking in that order misses none.
-    known = _waiting_keys(source, rows) | imported_keys(source, rows)
+    known = _waiting_keys(source, rows) | imported_cases(source, rows).keys()
+    new = [row for key, row in rows.items() if key not in known]
     # The step that ends the reading flushes all of this.
     with step(source, flush=False):
-        StagedRow.objects.bulk_create(row for key, row in rows.items() if key not in known)
+        insert_rows(StagedRow, new, source_id=source.pk)
         Rejection.objects.bulk_create(rejections)
-        source.new += len(rows) - len(known)
+        source.new += len(new)
         source.repeated += len(known)
         source.rejected += len(rejections)
 

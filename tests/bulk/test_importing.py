@@ -114,7 +114,7 @@ def test_a_callers_probabilities_come_from_a_column(command):
 
 
 def test_feeding_waits_for_the_teachers_and_can_be_stopped(command, monkeypatch):
-    monkeypatch.setattr(feeding, "BATCH", 3)
+    monkeypatch.setattr(feeding.NewCases, "size", 3)
     monkeypatch.setattr(feeding, "MOST_WAITING", 3)
     command("cases", numbered(20))
     work_off()
