@@ -22,22 +22,27 @@ REASONS = {
 
 
 def announce_changes() -> None:
+    heard = Announcement.objects.in_bulk()
     for loop in Loop.objects.filter(question__provisional=False, broken_at=None):
-        _weigh(loop, current_agreement(loop).status)
+        status, last = current_agreement(loop).status, heard.get(loop.pk)
+        if last is None and status != Status.OK:
+            continue
+        if (
+            last is None
+            or last.differs_since
+            or (last.status, last.period_from) != (status, loop.period_from)
+        ):
+            _weigh(loop, status)
 
 
-@writing(flush=False)
+@writing()
 def _weigh(measured: Loop, status: Status) -> None:
     loop, now = locked_loop(measured.pk), timezone.now()
     if loop.period_from != measured.period_from:
         return
     last = Announcement.objects.filter(pk=loop.pk).first()
     if last and last.period_from != loop.period_from:
-        breaks = Change.objects.filter(question_id=loop.pk, kind=Change.Kind.BREAK)
-        # The loop has announced the end of a break as inconclusive, but no suspension.
-        if last.status == Status.OK and not breaks.filter(created_at__gt=last.made_at).exists():
-            announce_status(loop, Status.INCONCLUSIVE, "The audit has started afresh.")
-        last.delete()
+        _forget(loop, last)
         last = None
     if last is None:
         if status == Status.OK:
@@ -47,6 +52,14 @@ def _weigh(measured: Loop, status: Status) -> None:
     else:
         last.differs_since = None if status == last.status else last.differs_since or now
         last.save()
+
+
+def _forget(loop: Loop, last: Announcement) -> None:
+    """End an audit period. The loop announces a break and its end, but not a suspension."""
+    breaks = Change.objects.filter(question_id=loop.pk, kind=Change.Kind.BREAK)
+    if last.status == Status.OK and not breaks.filter(created_at__gt=last.made_at).exists():
+        announce_status(loop, Status.INCONCLUSIVE, "The audit has started afresh.")
+    last.delete()
 
 
 def _announce(loop: Loop, status: Status) -> None:

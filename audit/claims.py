@@ -14,7 +14,7 @@ from routing.models import Answer, Decision, Source
 from routing.routes import Route
 from routing.stats.risk_coverage import Curve, risk_coverage
 from routing.stats.scores import Bin, BrierParts, brier_parts, reliability_bins
-from routing.stats.weighted import Estimate, weighted_rate
+from routing.stats.weighted import Estimate, weighted_mean, weighted_rate
 
 # Each holds a whole distribution, so only the newest are read.
 MOST_CLAIMS = 2000
@@ -62,6 +62,11 @@ class Claims:
     @cached_property
     def brier(self) -> BrierParts | None:
         return brier_parts(*self._forecasts)
+
+    @property
+    def brier_score(self) -> Estimate:
+        claimed, right, chances = self._forecasts
+        return weighted_mean((claimed - right) ** 2, chances, low=0, high=1)
 
     @cached_property
     def curve(self) -> Curve:

@@ -5,8 +5,9 @@ from functools import cached_property
 
 from django.db import models
 
-from audit.accuracy import Checks, checks_within, not_random
+from audit.accuracy import checks_within, not_random
 from audit.agreement import current_agreement
+from audit.checks import Checks
 from audit.money import Money
 from audit.novelty import Novelty, current_novelty
 from audit.scope import Scope

@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 from django.db.models import Count, Q
 
-from audit.accuracy import Checks
 from audit.agreement import COUNTS, LABEL_GIVEN, at_one_rate, audited
+from audit.checks import Checks
 from audit.findings import Findings
 from audit.rates import counted_rate
 from routing.stats.weighted import Estimate, failing_groups, weighted_rate

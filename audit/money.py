@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from audit.accuracy import Checks, Mask
+from audit.checks import Checks, Mask
 from audit.traffic import LOCAL, Kind, Traffic
 from routing.routes import Route
 from routing.stats.costs import cascade_saving

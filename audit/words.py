@@ -84,7 +84,8 @@ def _agreement_promise(findings: Findings) -> str:
             "so the student was taken out of service."
         )
     if agreement.status == Status.OK:
-        return f"Yes. A random sample shows that {promise}."
+        verdict = "It would, if live" if findings.question.mode == Question.Mode.OBSERVE else "Yes"
+        return f"{verdict}. A random sample shows that {promise}."
     if findings.waiting_for and not agreement.n:
         return f"There is nothing to test until a student answers. The promise is that {promise}."
     if agreement.n < (least := trials_needed(1 - target)):
