@@ -1,5 +1,6 @@
 """Django's settings, derived from the environment. docs/operations.md lists the variables."""
 
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +9,13 @@ import dj_email_url
 import django_stubs_ext
 from csp.constants import NONE, SELF
 
-from jevsite.environment import read_environment, stored_secret_key
+from jevsite.environment import open_data_folder, read_environment
 
 django_stubs_ext.monkeypatch()
 
 ENV = read_environment()
 DATA_DIR = ENV.data_dir.expanduser().resolve()
-DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+_folder_key = open_data_folder(DATA_DIR)
 
 # A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
 PACKAGE_DIR = Path(__file__).resolve().parent
@@ -31,12 +32,15 @@ EVENT_DAYS = ENV.event_days
 INSTALLED_APPS = [
     "jevsite",
     "jevsite.accounts",
+    "jevsite.operations",
     "routing",
     "routing.gateway",
     "routing.webhooks",
     "routing.bulk",
+    "routing.erasure",
     "review",
     "audit",
+    "axes",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -49,10 +53,16 @@ INSTALLED_APPS = [
     "drf_spectacular",
     "drf_spectacular_sidecar",
 ]
-MIDDLEWARE = [
+# All that a call with a key passes through.
+API_MIDDLEWARE = [
+    "jevsite.operations.timing.timed",
     "django.middleware.security.SecurityMiddleware",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
+]
+MIDDLEWARE = [
+    "jevsite.operations.probes.probes",
+    *API_MIDDLEWARE,
+    "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -61,6 +71,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "jevsite.urls"
 TIME_ZONE = ENV.time_zone
@@ -73,7 +84,12 @@ DATABASES: dict[str, Any]
 if ENV.database_url:
     DATABASES = {"default": dj_database_url.parse(ENV.database_url.get_secret_value())}
     DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
-    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 12}
+    DATABASES["default"]["OPTIONS"] = {
+        "connect_timeout": 5,
+        # By default the pool's retries back off for minutes, and so would recovery from an outage.
+        "pool": {"min_size": 1, "max_size": 12, "timeout": 10, "reconnect_timeout": 3},
+        **DATABASES["default"].get("OPTIONS", {}),
+    }
 else:
     DATABASES = {
         "default": {
@@ -83,7 +99,13 @@ else:
             "OPTIONS": {
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 30,
-                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+                "init_command": (
+                    "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;"
+                    # A job checkpoints every second, so that no caller's commit has to.
+                    "PRAGMA wal_autocheckpoint=20000; PRAGMA journal_size_limit=100000000;"
+                    # Erased text must not linger in free pages.
+                    "PRAGMA secure_delete=ON"
+                ),
             },
         }
     }
@@ -100,18 +122,22 @@ CELERY_BEAT_SCHEDULE_FILENAME = str(DATA_DIR / "beat-schedule")
 
 # Security
 
-SECRET_KEY = ENV.secret_key.get_secret_value() if ENV.secret_key else stored_secret_key(DATA_DIR)
+SECRET_KEY = ENV.secret_key.get_secret_value() if ENV.secret_key else _folder_key
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", ENV.site_url.host, *ENV.allowed_hosts]
-if ENV.site_url.scheme == "https":
+PROXIES = ENV.proxy_count
+if ENV.behind_tls:
     CSRF_TRUSTED_ORIGINS = [SITE_URL]
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^readyz$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+    # Entering browsers' preload list is all but irreversible, and is for the domain's owner.
+    SILENCED_SYSTEM_CHECKS = ["security.W021"]
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": [SELF],
         "img-src": [SELF, "data:"],
+        "object-src": [NONE],
         "base-uri": [NONE],
         "form-action": [SELF],
         "frame-ancestors": [NONE],
@@ -126,6 +152,20 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "home"
+PASSWORD_RESET_TIMEOUT = 3600
+
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+# A lockout is of one name from one address and ends by itself, so no stranger shuts an admin out.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_CLIENT_IP_CALLABLE = "jevsite.accounts.signing_in.client_address"
+AXES_LOCKOUT_TEMPLATE = "registration/locked_out.html"
 
 # Pages
 
@@ -166,20 +206,23 @@ SPECTACULAR_SETTINGS = {"TITLE": "jevsite", "VERSION": "1", "SERVE_INCLUDE_SCHEM
 
 # Mail and logs
 
+SENDS_MAIL = ENV.email_url is not None
 DEFAULT_FROM_EMAIL = ENV.email_from
 EMAIL_TIMEOUT = 10
 globals().update(
     dj_email_url.parse(ENV.email_url.get_secret_value() if ENV.email_url else "dummy:")
 )
 
+LOGGING_CONFIG = "jevsite.operations.logs.configure"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"json": {"()": "jevsite.operations.logs.JsonFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
+        "_granian": {"handlers": [], "level": "ERROR", "propagate": True},
         **{name: {"level": ENV.log_level} for name in ("jevsite", "routing", "review", "audit")},
     },
 }

@@ -10,6 +10,7 @@ from django.utils import timezone
 from jevsite.accounts.models import ApiKey
 from jevsite.db import writing
 from jevsite.errors import Conflict, Refused
+from jevsite.rows import select
 
 
 def create_key(
@@ -45,7 +46,7 @@ def revoke_key(*, name: str) -> None:
 
 
 def find_key(key: str) -> ApiKey | None:
-    return next(iter(ApiKey.objects.filter(digest=_digest(key), revoked_at=None)), None)
+    return next(iter(select(ApiKey, "digest = %s AND revoked_at IS NULL", _digest(key))), None)
 
 
 def _digest(key: str) -> str:

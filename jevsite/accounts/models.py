@@ -15,6 +15,7 @@ class UserManager(auth.UserManager["User"]):
 
 class User(auth.AbstractUser):
     role = models.CharField(max_length=10, choices=Role, default=Role.REVIEWER)
+    reset_sent_at = models.DateTimeField(null=True, blank=True, editable=False)
 
     objects: ClassVar[UserManager] = UserManager()
 
@@ -53,3 +54,9 @@ class ApiKey(models.Model):
 
     def may_use(self, slug: str) -> bool:
         return not self.questions or slug in self.questions
+
+
+class SharedSecret(models.Model):
+    """One row: the key that signs sessions on every host, where JEVSITE_SECRET_KEY is not set."""
+
+    key = models.CharField(max_length=100)

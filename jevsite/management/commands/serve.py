@@ -1,9 +1,10 @@
+import os
 from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
 
-from jevsite.accounts.models import User
+from jevsite.accounts.models import SharedSecret, User
 from jevsite.commands import StoreCommand
 from jevsite.wsgi import require_free_port, serve
 
@@ -17,6 +18,13 @@ class Command(StoreCommand):
 
     def handle(self, *, host: str, port: int, **_: Any) -> None:
         require_free_port(host, port)
+        if settings.ENV.database_url and not settings.ENV.secret_key:
+            # Hosts may share no folder, so the first one's key serves all. The server's process
+            # reads its settings afresh.
+            shared = SharedSecret.objects.get_or_create(
+                pk=1, defaults={"key": settings.SECRET_KEY}
+            )[0]
+            os.environ["JEVSITE_SECRET_KEY"] = shared.key
         self.stdout.write(f"Serving http://{host}:{port}/ (data folder: {settings.DATA_DIR})")
         if settings.CELERY_BROKER_URL:
             self.stdout.write("Background work is left to `jevsite worker`.")

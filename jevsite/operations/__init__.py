@@ -1,0 +1,1 @@
+"""Running a site: probes, metrics, logs, backups."""
