@@ -73,7 +73,9 @@ def worths_of(route: Route, teachers: Sequence[Said]) -> list[float]:
         np.where(said.answered, costs.risk(said.probabilities), costs.matrix.max())[:WORTH_CASES]
         for said in teachers
     ]
-    return tier_worths([prices.get(each.slug) for each in route.teachers], risks, review=costs.review)
+    return tier_worths(
+        [prices.get(each.slug) for each in route.teachers], risks, review=costs.review
+    )
 
 
 @dataclass(frozen=True)

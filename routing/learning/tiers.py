@@ -1,4 +1,4 @@
-"""Fitting one tier's calibration and shortlists to people's labels. Nothing here reads or writes."""
+"""Fitting one tier's calibration and shortlists to people's labels. No query runs here."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -148,7 +148,10 @@ class CostEditor:
             row, extra=int(not initial), max_num=most, absolute_max=most, validate_max=True
         )
         return formset(
-            data, prefix=prefix, initial=None if data else initial, form_kwargs={"labels": self.labels}
+            data,
+            prefix=prefix,
+            initial=None if data else initial,
+            form_kwargs={"labels": self.labels},
         )
 
     def _grid(self, spec: CostSpec) -> list[dict[str, Any]]:

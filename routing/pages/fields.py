@@ -104,4 +104,4 @@ def show_refusal(form: forms.BaseForm, error: Refused) -> None:
         if name in form.fields and problem:
             form.add_error(name, f"{problem[0].upper()}{problem[1:]}.")
         else:
-            form.add_error(None, line[:1].upper() + line[1:])
+            form.add_error(None, line)

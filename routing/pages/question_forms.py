@@ -8,7 +8,15 @@ from django import forms
 from jevsite.errors import Refused
 from routing.content import digest_of
 from routing.models import Question, Teacher
-from routing.pages.fields import LinesField, NumberField, PercentField, TextField, choices, name_field, spec_fields
+from routing.pages.fields import (
+    LinesField,
+    NumberField,
+    PercentField,
+    TextField,
+    choices,
+    name_field,
+    spec_fields,
+)
 from routing.routes import Route
 from routing.specs.policy import PolicySpec
 from routing.specs.question import WordingSpec
@@ -26,7 +34,9 @@ def as_text(content: Content | None) -> str:
 
 
 class WordingForm(forms.Form):
-    instructions = TextField(required=False, rows=2, help_text="What teachers and people are asked.")
+    instructions = TextField(
+        required=False, rows=2, help_text="What teachers and people are asked."
+    )
     options = LinesField(
         required=False,
         rows=8,
@@ -37,9 +47,13 @@ class WordingForm(forms.Form):
     guidelines = TextField(required=False, help_text="Optional. Shown to reviewers only.")
 
     def wording(self, kind: str, *, known: Route | None = None) -> WordingSpec:
-        """Return what was entered. Whatever is untouched keeps its stored form, which may be JSON."""
+        """Return what was entered. Untouched text keeps its stored form, which may be JSON."""
         entered = self.cleaned_data
-        stored = dict(zip(option_lines(known), known.prompt.options.items(), strict=True)) if known else {}
+        stored = (
+            dict(zip(option_lines(known), known.prompt.options.items(), strict=True))
+            if known
+            else {}
+        )
         options = [stored.get(line) or _option(line, kind) for line in entered["options"]]
         if kind != "score" and len(dict(options)) < len(options):
             raise Refused("options: two of them have the same key")
