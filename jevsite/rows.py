@@ -96,8 +96,12 @@ def _insertion(table: type[models.Model]) -> tuple[str, list[Any], list[Any]]:
     meta = table._meta
     fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
     slots = ", ".join(["%s"] * len(fields))
-    sql = f"INSERT INTO {meta.db_table} ({_columns(fields)}) VALUES ({slots}) RETURNING {meta.pk.column}"
-    return sql, fields, [field for field in fields if field.is_relation]
+    sql = f"INSERT INTO {meta.db_table} ({_columns(fields)}) VALUES ({slots})"
+    return (
+        f"{sql} RETURNING {meta.pk.column}",
+        fields,
+        [field for field in fields if field.is_relation],
+    )
 
 
 def _columns(fields: Iterable[Any]) -> str:

@@ -10,8 +10,11 @@ from multiprocessing.util import Finalize
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from django.conf import settings
+from django.core.handlers.exception import convert_exception_to_response
+from django.core.handlers.wsgi import WSGIHandler
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
+from django.utils.module_loading import import_string
 from granian import Granian
 from granian.constants import Interfaces
 from granian.log import LogLevels
@@ -23,9 +26,24 @@ from jevsite.processes import exit_with_parent, heavy_process
 
 # More than the callers who may wait for a teacher, so that local answers always find a thread.
 THREADS = 512
+API_PATHS = ("/api/v1/", "/v1/")
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "jevsite.settings")
-_django = get_wsgi_application()
+_pages = get_wsgi_application()
+
+
+class _ApiHandler(WSGIHandler):
+    """Serves calls that bring a key, without the middleware that only pages need."""
+
+    def load_middleware(self, is_async: bool = False) -> None:
+        self._view_middleware = self._template_response_middleware = self._exception_middleware = []
+        chain = convert_exception_to_response(self._get_response)
+        for path in reversed(settings.API_MIDDLEWARE):
+            chain = convert_exception_to_response(import_string(path)(chain))
+        self._middleware_chain = chain
+
+
+_api = _ApiHandler()
 
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
@@ -33,7 +51,8 @@ def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iter
     if "HTTP_TRANSFER_ENCODING" in environ and not environ.get("CONTENT_LENGTH"):
         body = environ["wsgi.input"].read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
         environ.update({"wsgi.input": BytesIO(body), "CONTENT_LENGTH": str(len(body))})
-    return _django(environ, start_response)
+    is_call = "HTTP_AUTHORIZATION" in environ and environ["PATH_INFO"].startswith(API_PATHS)
+    return (_api if is_call else _pages)(environ, start_response)
 
 
 def start_process() -> WSGIApplication:

@@ -1,0 +1,1 @@
+"""Recorded traffic through the real cascade, in a throwaway store."""

@@ -1,0 +1,75 @@
+"""A replay's findings as one HTML file that needs nothing beside it."""
+
+from pathlib import Path
+
+import numpy as np
+from django.contrib.staticfiles.finders import find
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString, mark_safe
+
+from jevsite.charts import Axis, Line, Points, Rule, chart, number, percent
+from jevsite.replay.findings import Findings, in_plain_words
+from routing.stats.bounds import lower_bound, upper_bound
+
+STRETCHES = 30
+CASES = Axis("Cases so far", number, low=0)
+
+
+def render_report(findings: Findings, *, name: str) -> str:
+    context = {
+        "name": name,
+        "stylesheet": mark_safe(Path(str(find("site.css"))).read_text(encoding="utf-8")),
+        "summary": findings.summary,
+        "avoided": f"{findings.summary['calls_avoided']:.1%}",
+        "lately": f"{findings.summary['calls_avoided_lately']:.1%}",
+        "agreement": f"{findings.summary['agreement']:.2%}",
+        "sentences": in_plain_words(findings.summary),
+        "coverage_chart": _coverage(findings),
+        "agreement_chart": _agreement(findings),
+        "target_chart": _by_target(findings),
+    }
+    return render_to_string("replay/report.html", context)
+
+
+def _ends(findings: Findings) -> np.ndarray:
+    """Return the number of cases at the end of each stretch of the log."""
+    return np.unique(np.linspace(0, len(findings.saved), STRETCHES + 1, dtype=int))[1:]
+
+
+def _coverage(findings: Findings) -> SafeString:
+    ends = _ends(findings)
+    lines = [
+        Line(name, ends, [part.mean() for part in np.split(marks, ends[:-1])], tone=tone)
+        for name, marks, tone in (
+            ("Answered locally", findings.local, "student"),
+            ("Teacher call avoided", findings.saved, "ok"),
+        )
+    ]
+    share = Axis("Share of cases", percent, low=0, high=1)
+    return chart("Coverage in each stretch of the log", lines, x=CASES, y=share)
+
+
+def _agreement(findings: Findings) -> SafeString:
+    ends = _ends(findings)
+    agreed = np.cumsum(~findings.differs)[ends - 1]
+    lower, upper = lower_bound(agreed, ends), upper_bound(agreed, ends)
+    layers = [
+        Line("Agreement so far", ends, agreed / ends, lower=lower, upper=upper, tone="student"),
+        Rule("Target", y=findings.summary["target_agreement"]),
+    ]
+    return chart(
+        "Agreement with the teacher", layers, x=CASES, y=Axis("Agreement", percent, high=1)
+    )
+
+
+def _by_target(findings: Findings) -> SafeString | None:
+    if not (rows := findings.summary["coverage_by_target"]):
+        return None
+    targets, coverages = [row["target"] for row in rows], [row["coverage"] for row in rows]
+    layers = [
+        Line("Certified coverage", targets, coverages, tone="student"),
+        Points("", targets, coverages, tone="student"),
+        Rule("This replay", x=findings.summary["target_agreement"]),
+    ]
+    x, y = Axis("Target agreement", percent), Axis("Coverage", percent, low=0, high=1)
+    return chart("The coverage that each target would certify", layers, x=x, y=y)
