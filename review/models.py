@@ -102,7 +102,9 @@ class Item(models.Model):
                 name="item_spot_check",
             ),
             models.Index(fields=["state", "expires_at"], name="item_expiry"),
-            models.Index(fields=["id"], condition=Q(undelivered=True), name="item_undelivered"),
+            models.Index(
+                fields=["question", "id"], condition=Q(undelivered=True), name="item_undelivered"
+            ),
         ]
         constraints = [
             models.UniqueConstraint(fields=["case"], condition=~Q(kind="gold"), name="one_item"),
@@ -202,3 +204,7 @@ class Recall(models.Model):
     recalled = models.PositiveIntegerField(default=0)
     last_case = models.BigIntegerField(default=0)
     finished_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        versions = {"student": self.student_version, "policy": self.policy_version}
+        return " under ".join(f"{name} {n}" for name, n in versions.items() if n is not None)

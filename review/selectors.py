@@ -8,10 +8,10 @@ from django.db.models import Count, F, Min, Q, QuerySet
 from django.utils import timezone
 
 from jevsite.accounts.models import User
-from jevsite.accounts.roles import OVERSEERS
+from jevsite.accounts.roles import LEADS, OVERSEERS, Role
 from review.models import Item, Lease, Verdict
 from routing.deadlines import late_with_teachers
-from routing.models import Loop, Question
+from routing.models import Case, Loop, Question
 from routing.routes import Route, route_of
 
 PACE_VERDICTS = 500
@@ -35,6 +35,18 @@ class Backlog:
 def questions_of(person: User) -> QuerySet[Question]:
     questions = Question.objects.listed()
     return questions if person.role in OVERSEERS else questions.filter(assignments__person=person)
+
+
+def people_for(item: Item) -> QuerySet[User]:
+    """Return those whose role and questions allow them to take the item as it stands."""
+    allowed = Q(role__in=LEADS)
+    if item.state != Item.State.WITH_LEAD:
+        allowed |= Q(role=Role.REVIEWER, assignments__question=item.question_id)
+    return User.objects.filter(allowed, is_active=True).distinct()
+
+
+def item_of(case: Case) -> Item | None:
+    return case.items.exclude(kind=Item.Kind.GOLD).first()
 
 
 def unfinished_items(question_id: int) -> QuerySet[Item]:

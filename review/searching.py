@@ -1,0 +1,82 @@
+"""Finding cases. A request looks through a bounded stretch of them, however rare its matches."""
+
+import json
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Substr
+from pydantic_core import from_json
+
+from review.models import Item
+from routing.models import Case, CaseText, Decision, Question
+from routing.student.text import flatten
+
+PAGE = 50
+STRETCH = 20_000
+PREVIEW = 300
+
+
+def _queued(**fields: object) -> Q:
+    return Q(Exists(Item.objects.filter(case=OuterRef("pk"), **fields)))
+
+
+MARKS = {
+    "verdict": ("With a verdict", Q(verdict__gt="")),
+    "corrected": (
+        "Decided more than once",
+        Q(Exists(Decision.objects.filter(case=OuterRef("pk"), number=2))),
+    ),
+    "with_lead": ("Waiting for a lead", _queued(state=Item.State.WITH_LEAD)),
+    "sampled": ("Sampled", Q(sampled=True)),
+    "spot_check": ("Spot checks", Q(spot_rate__isnull=False)),
+    "gold": ("Gold", _queued(state=Item.State.GOLD)),
+}
+
+
+@dataclass(frozen=True)
+class Found:
+    cases: list[Case]  # newest first
+    before: int | None  # where to go on, unless every case has been looked at
+
+
+def find_cases(
+    *, question: Question | None, words: str, conditions: Q, before: int | None, limit: int = PAGE
+) -> Found:
+    """Return matching cases with ids below `before`. An id or external id is found at once."""
+    cases = Case.objects.filter(question=question) if question else Case.objects.all()
+    if before:
+        cases = cases.filter(pk__lt=before)
+    floor = None
+    if words and (named := _named(words)).exists():
+        cases = cases.filter(pk__in=named.values("pk"))
+    else:
+        floor = cases.order_by("-pk").values_list("pk", flat=True)[STRETCH - 1 : STRETCH].first()
+        cases = cases.filter(pk__gte=floor or 0)
+        if words:
+            stored = json.dumps(words, ensure_ascii=False)[1:-1]
+            holding = CaseText.objects.filter(pk=OuterRef("pk"), state_json__icontains=stored)
+            cases = cases.filter(Exists(holding))
+    found = list(cases.filter(conditions).prefetch_related("question").order_by("-pk")[: limit + 1])
+    return Found(found[:limit], found[limit - 1].pk if len(found) > limit else floor)
+
+
+def previews(case_ids: Collection[int]) -> dict[int, str]:
+    """Return how each case's text begins, without reading the rest of it."""
+    texts = CaseText.objects.filter(pk__in=case_ids)
+    starts = texts.values_list("pk", Substr("state_json", 1, PREVIEW))
+    return {
+        pk: flatten(from_json(start, allow_partial="trailing-strings"))
+        + ("…" if len(start) == PREVIEW else "")
+        for pk, start in starts
+    }
+
+
+def _named(name: str) -> QuerySet[Case]:
+    with suppress(ValueError):
+        if (by_id := Case.objects.filter(public_id=UUID(name))).exists():
+            return by_id
+    # The second condition repeats the index's own, which SQLite needs in order to use it.
+    return Case.objects.filter(external_id=name, external_id__gt="")
