@@ -22,7 +22,7 @@ from django.contrib.sessions.models import Session
 from django.db import DataError, IntegrityError, connection
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from jevsite.accounts.models import ApiKey, SharedSecret, User
 from jevsite.db import writing
@@ -32,6 +32,7 @@ from routing.changes import Author, log_change
 from routing.models import Change, Loop, Question, Teacher
 
 MANIFEST = "manifest.json"
+DAMAGE = (BadZipFile, zlib.error, EOFError, KeyError, ValueError, DataError, IntegrityError)
 TRAINER_WAIT = timedelta(minutes=2)
 
 
@@ -81,15 +82,7 @@ def restore_backup(*, path: Path, force: bool, by: Author) -> Manifest:
             _load_between_trainings(archive, manifest, force=force, by=by)
     except OSError as error:
         raise Refused(f"Cannot read {path}: {error.strerror}.") from None
-    except (
-        BadZipFile,
-        zlib.error,
-        KeyError,
-        ValueError,
-        ValidationError,
-        DataError,
-        IntegrityError,
-    ):
+    except DAMAGE:
         raise Refused(f"{path} is damaged, or is no jevsite backup. Nothing was changed.") from None
     return manifest
 
@@ -142,18 +135,20 @@ def _load_between_trainings(
 def _load(archive: ZipFile, manifest: Manifest, by: Author) -> None:
     empty_tables([*_tables(), Table(Session)])
     for table in _tables():
-        table.write(_rows(archive, table))
+        table.write(_rows(archive, table, expected=manifest.tables[table.name].rows))
         table.skip_ids(manifest.tables[table.name].last_id)
     Loop.objects.exclude(leased_until=None).update(leased_until=None, due_at=timezone.now())
     summary = f"Restored the backup of {manifest.created_at:%Y-%m-%d %H:%M} UTC."
     log_change(Change.Kind.DATA, summary, by=by)
 
 
-def _rows(archive: ZipFile, table: Table) -> Iterator[list[Any]]:
-    binary = table.binary_positions
+def _rows(archive: ZipFile, table: Table, *, expected: int) -> Iterator[list[Any]]:
+    binary, width = table.binary_positions, len(table.columns)
     with archive.open(f"{table.name}.jsonl") as member:
-        for line in member:
+        for _, line in zip(range(expected), member, strict=True):
             row = json.loads(line)
+            if not (isinstance(row, list) and len(row) == width):
+                raise ValueError(f"A row does not fit {table.name}.")
             for position in binary:
                 if row[position] is not None:
                     row[position] = b64decode(row[position])

@@ -6,13 +6,15 @@ from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
-from routing.api.errors import error_body
+from routing.api.errors import StoreUnavailable, error_body
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
     """Tell an outage from a fault. Drawn with no request, whose session would need the database."""
+    status, code, message = 500, "server_error", "The site failed. Its log has the details."
+    if isinstance(cause := sys.exception(), OperationalError):
+        outage = StoreUnavailable(cause)
+        status, code, message = outage.status, outage.code, str(outage)
     if request.path_info.startswith("/api/"):
-        return JsonResponse(error_body("server_error", "The site failed; see its log."), status=500)
-    if isinstance(sys.exception(), OperationalError):
-        return HttpResponse(render_to_string("503.html"), status=503, headers={"Retry-After": "5"})
-    return HttpResponse(render_to_string("500.html"), status=500)
+        return JsonResponse(error_body(code, message), status=status)
+    return HttpResponse(render_to_string(f"{status}.html"), status=status)
