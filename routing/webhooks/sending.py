@@ -10,6 +10,7 @@ import socket
 import ssl
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -47,19 +48,22 @@ class Attempt:
 
 
 class Sender:
-    """Keeps its connections between rounds. Use it as a context manager, in one thread."""
+    """Keeps its connections between rounds. Use it as a context manager."""
 
     def __init__(self, url: str) -> None:
         self._url = parse_url(url)
         self._runner = asyncio.Runner()
+        # The loop gets a thread of its own, since the caller's may already run one.
+        self._thread = ThreadPoolExecutor(1, "webhooks")
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         if "_client" in vars(self):
-            self._runner.run(self._client.aclose())
-        self._runner.close()
+            self._thread.submit(self._runner.run, self._client.aclose()).result()
+            self._thread.submit(self._runner.close).result()
+        self._thread.shutdown()
 
     def send(self, payloads: Sequence[Payload], *, secrets: Sequence[str]) -> dict[str, Attempt]:
         """Return an attempt by payload id. A slow receiver leaves later payloads untried."""
@@ -72,7 +76,7 @@ class Sender:
         except (OSError, ValueError, ImportError, httpx2.InvalidURL):
             problem = "HTTPS_PROXY, SSL_CERT_FILE or a related setting is not usable."
         else:
-            return self._runner.run(self._round(payloads, secrets))
+            return self._thread.submit(self._runner.run, self._round(payloads, secrets)).result()
         return {payload["id"]: Attempt(problem) for payload in payloads}
 
     @cached_property

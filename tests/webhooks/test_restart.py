@@ -1,10 +1,11 @@
 """Real processes: embedded, and on PostgreSQL, Redis and a Celery worker."""
 
+import os
 import signal
 
 import pytest
 
-from tests.servers import Site, eventually, listening
+from tests.servers import Process, Site, eventually, listening
 from tests.webhooks.receiver import Receiver
 
 TOML = """
@@ -36,8 +37,10 @@ def test_every_event_arrives_across_the_receivers_outage_and_our_crash(cluster, 
 
     with Site(tmp_path, **variables) as site:
         site.apply(TOML)
-        api, web = site.client(), site.serve()
-        sender = site.worker() if cluster else web
+        api, sender = site.client(), site.serve()
+        if cluster:
+            worker = Process(site.command("worker"), env=site.env, start_new_session=True)
+            sender = site.enter_context(worker)
         with receiver:
             receiver.secret = site.run("webhook", "add", receiver.url).stdout.split()[-1]
             submit_some()
@@ -47,6 +50,8 @@ def test_every_event_arrives_across_the_receivers_outage_and_our_crash(cluster, 
             submit_some()
             eventually(lambda: len(receiver.requests) > hung_up_on)
         submit_some()
+        if cluster:
+            os.killpg(sender.popen.pid, signal.SIGKILL)
         sender.stop(signal.SIGKILL)
         eventually(lambda: cluster or not listening(site.port))
         sender.start()
