@@ -38,7 +38,7 @@ class Leftovers:
 def options_of(route: Route) -> dict[str, str]:
     """Return each label's description as plain text, or nothing if it only repeats the label."""
     texts = {key: flatten(text or "") for key, text in route.prompt.options.items()}
-    return {key: "" if text == key else text for key, text in texts.items()}
+    return {key: "" if _plain(text) == _plain(key) else text for key, text in texts.items()}
 
 
 def case_screen(route: Route, lease: Lease) -> dict[str, Any]:
@@ -48,7 +48,7 @@ def case_screen(route: Route, lease: Lease) -> dict[str, Any]:
     screen = {
         "text": CaseText.objects.filter(pk=item.case_id).first(),
         "reason": "" if lease.blind else item.reason,
-        "choices": _choices(route, [key for key in hinted if key in options], searchable),
+        "choices": _choices(route, options, [key for key in hinted if key in options], searchable),
         "options": list(options.items()) if searchable else None,
     }
     if lease.ruling:
@@ -73,9 +73,14 @@ def leftovers(question_id: int, person: User, *, ruling: bool) -> Leftovers:
     return Leftovers(held=in_hand, skipped=skipped, for_others=items.count() - skipped - in_hand)
 
 
-def _choices(route: Route, hinted: Sequence[str], searchable: bool) -> list[Choice]:
+def _plain(text: str) -> str:
+    return text.casefold().replace("_", " ")
+
+
+def _choices(
+    route: Route, options: dict[str, str], hinted: Sequence[str], searchable: bool
+) -> list[Choice]:
     """Number the shortlist. A few options keep their digits instead, as fingers learn them."""
-    options = options_of(route)
     keys = hinted[:DIGITS] if searchable else list(options)
     first = 0 if route.prompt.type == "score" else 1
     return [
