@@ -83,6 +83,11 @@ def print_ratios(results: dict[tuple[str, str], list[Figures]], names: Sequence[
             print(f"\n{title}: {geometric_mean(ratios.values()):.2f}x the peer ({each})")
 
 
+def add_peer_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--peer", type=Path, default=Path(".venv-peer"), help="its environment")
+    parser.add_argument("--no-peer", dest="peer", action="store_const", const=None)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds NAME.jsonl.gz, and NAME.json if it likes")
@@ -91,8 +96,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rate", type=float, default=60, help="cases a second")
     parser.add_argument("--drift", action="store_true", help="rename labels for the last 5,000")
     parser.add_argument("--cluster", action="store_true", help="PostgreSQL, Redis and a worker")
-    parser.add_argument("--peer", type=Path, default=Path(".venv-peer"), help="its environment")
-    parser.add_argument("--no-peer", dest="peer", action="store_const", const=None)
+    add_peer_arguments(parser)
     return parser.parse_args()
 
 

@@ -1,6 +1,7 @@
 from typing import Any
 
-from celery.signals import worker_shutting_down
+from celery.beat import EmbeddedService
+from celery.signals import worker_ready, worker_shutting_down
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
@@ -16,16 +17,14 @@ class Command(BaseCommand):
         if not settings.CELERY_BROKER_URL:
             raise CommandError("REDIS_URL is not set, so `jevsite serve` does this work itself.")
         worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
+        # A thread, since Celery's own `--beat` is a process that outlives a killed worker.
+        beat = EmbeddedService(app, thread=True, scheduler_cls="celery.beat.Scheduler")
+        worker_ready.connect(lambda **_: beat.start(), weak=False)
+        options = [
+            "--pool=threads",
+            f"--concurrency={THREADS}",
+            "--without-gossip",
+            "--without-mingle",
+        ]
         with heavy_process():
-            app.worker_main(
-                [
-                    "--quiet",
-                    "worker",
-                    "--pool=threads",
-                    f"--concurrency={THREADS}",
-                    "--beat",
-                    "--scheduler=celery.beat.Scheduler",
-                    "--without-gossip",
-                    "--without-mingle",
-                ]
-            )
+            app.worker_main(["--quiet", "worker", *options])
