@@ -1,6 +1,7 @@
 """The WSGI application, and the production server that `serve` and `demo` put around it."""
 
 import os
+import signal
 import socket
 import threading
 from collections.abc import Iterable
@@ -20,7 +21,7 @@ from granian.constants import Interfaces
 from granian.log import LogLevels
 from threadpoolctl import threadpool_limits
 
-from jevsite.background import Runner
+from jevsite.background import Runner, stopping
 from jevsite.errors import Refused
 from jevsite.processes import exit_with_parent, heavy_process
 
@@ -68,7 +69,25 @@ def start_process() -> WSGIApplication:
         stack.enter_context(Runner())
         stack.enter_context(heavy_process())
         Finalize(None, stack.close, exitpriority=10)
+    _watch_for_stop()
     return application
+
+
+def _watch_for_stop() -> None:
+    """Set `stopping` as soon as the process is told to end, so that waiting callers are let go.
+
+    The server installs its own handlers later, but Python still reports each signal to this pipe.
+    """
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    signal.set_wakeup_fd(writer)
+
+    def watch() -> None:
+        while os.read(reader, 1)[0] not in (signal.SIGINT, signal.SIGTERM):
+            pass
+        stopping.set()
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def require_free_port(host: str, port: int) -> str:
@@ -91,6 +110,7 @@ def serve(*, host: str, port: int) -> None:
         blocking_threads=THREADS,
         backlog=4 * THREADS,
         respawn_failed_workers=True,
-        workers_kill_timeout=10,
+        workers_kill_timeout=25,
         log_level=LogLevels.error,
+        log_dictconfig=settings.LOGGING,
     ).serve()

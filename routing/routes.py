@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import repeat
 from typing import Literal, cast
 from uuid import UUID
 
@@ -53,8 +54,8 @@ class Route:
 
     def vector(self, probabilities: Mapping[str, float]) -> NDArray[np.float64]:
         """Return stored probabilities over today's labels, which may be fewer than they were."""
-        mass = np.array([probabilities.get(label, 0.0) for label in self.labels])
-        return mass / mass.sum() if mass.any() else np.full(len(mass), 1 / len(mass))
+        mass = np.fromiter(map(probabilities.get, self.labels, repeat(0.0)), dtype=float)
+        return mass / total if (total := mass.sum()) else np.full(len(mass), 1 / len(mass))
 
     def sparse(self, probabilities: NDArray[np.float64], *, digits: int = 12) -> dict[str, float]:
         rounded = probabilities.round(digits)

@@ -8,6 +8,7 @@ from datetime import timedelta
 
 from django.db import DatabaseError
 
+from jevsite.background import stopping
 from jevsite.db import release_connection
 from jevsite.rows import execute
 from routing.models import Case
@@ -70,6 +71,9 @@ def _poll() -> None:
         time.sleep(POLL.total_seconds())
         with _lock:
             awaited = list(_waiters.values())
+        if stopping.is_set():
+            wake(awaited)
+            continue
         if not awaited:
             continue
         try:

@@ -69,6 +69,9 @@ class _Step:
         with self._locked() as loop:
             judge_shadow(loop)
             self._set_rate(loop)
+        # Under `max_error` a new policy or student automates nothing until this, and a fit is slow.
+        recalibrate_if_due(question_id=self.loop.pk)
+        self.loop = Loop.objects.get(pk=self.loop.pk)
         if not self.loop.shadow_id:
             self._next_candidate(encoder)
 

@@ -31,11 +31,14 @@ class Costs:
         """Return the expected cost of the best action."""
         return self.expected(probabilities).min(axis=-1)
 
-    def best_action(self, probabilities: ArrayLike, *, label: str) -> str:
-        """Return one case's cheapest action. A tie goes to the one that suits `label` best."""
+    def best_actions(self, probabilities: ArrayLike, labels: ArrayLike) -> NDArray[np.intp]:
+        """Return each case's cheapest action. A tie goes to the one that suits its label best."""
         expected = self.expected(probabilities)
-        tied = np.flatnonzero(expected <= expected.min() + TOLERANCE)
-        return self.actions[tied[self.matrix[tied, self.labels.index(label)].argmin()]]
+        tied = expected <= expected.min(axis=-1, keepdims=True) + TOLERANCE
+        return np.where(tied, self.matrix.T[np.asarray(labels)], np.inf).argmin(axis=-1)
+
+    def best_action(self, probabilities: ArrayLike, *, label: str) -> str:
+        return self.actions[self.best_actions(probabilities, self.labels.index(label))]
 
     def action_for(self, label: str) -> str | None:
         """Return the cheapest action for a known label, or None if the only one would cost."""
