@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from django.db.models import Case as Switch
-from django.db.models import Count, F, FilteredRelation, Q, QuerySet, Value, When
+from django.db.models import Count, F, FilteredRelation, Q, QuerySet, Value
 from django.db.models.functions import Coalesce
 from numpy.typing import NDArray
 
@@ -24,7 +23,9 @@ def checks_within(scope: Scope, route: Route) -> Checks:
     """Return the spot checks, or the outcomes if an admin has declared that every case gets one."""
     taught = bool(route.teachers)
     if not route.policy.outcomes_complete:
-        return weigh_spot_checks(_read(_spot_checks(scope, route)), taught=taught)
+        checked = scope.cases().filter(sampled=True, spot_rate__isnull=False)
+        rows = _read(checked.annotate(truth=F("verdict"), chance=F("spot_rate")))
+        return weigh_spot_checks(rows, taught=taught)
     reported = scope.cases().filter(outcome__gt="").annotate(truth=F("outcome"), chance=Value(1.0))
     return weigh_outcomes(_read(reported, limit=MOST_LABELS), taught=taught)
 
@@ -46,18 +47,6 @@ def not_random(scope: Scope, route: Route) -> dict[str, Estimate]:
 def _with_first_decision(cases: QuerySet[Case]) -> QuerySet[Any]:
     """A verdict may correct a decision, but the caller has acted on the first."""
     return cases.annotate(first=FilteredRelation("decisions", condition=Q(decisions__number=1)))
-
-
-def _spot_checks(scope: Scope, route: Route) -> QuerySet[Any]:
-    """Return them whether answered or not. A case learns its `spot_rate` only with the answer."""
-    sample = scope.cases().filter(sampled=True)
-    if not route.teachers:
-        return sample.annotate(truth=F("verdict"), chance=F("sample_rate"))
-    return sample.annotate(
-        item=FilteredRelation("items", condition=Q(items__spot_rate__isnull=False)),
-        chance=Coalesce("spot_rate", "item__spot_rate"),
-        truth=Switch(When(spot_rate=None, then=Value("")), default="verdict"),
-    ).filter(chance__isnull=False)
 
 
 def _read(cases: QuerySet[Any], *, limit: int | None = None) -> NDArray[Any]:

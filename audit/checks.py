@@ -34,10 +34,12 @@ class Checks:
 
     basis: Literal["spot_checks", "outcomes"]
     rows: NDArray[Any]  # with the fields of COLUMNS
-    chances: NDArray[np.float64]
     reference_chances: NDArray[np.float64]  # of also reaching the teachers; 0 if it did not
-    least_chance: float = 1.0
-    unanswered: int = 0
+    least_reference_chance: float = 1.0
+
+    @property
+    def chances(self) -> NDArray[np.float64]:
+        return self.rows["chance"]
 
     def rate(self, events: Mask, among: Mask) -> Estimate:
         return weighted_rate(events[among], self.chances[among])
@@ -66,7 +68,7 @@ class Checks:
 
     @cached_property
     def teacher(self) -> Estimate:
-        return self._teacher(self.reference_chances > 0, least_chance=self.least_chance)
+        return self._teacher(self.reference_chances > 0, least_chance=self.least_reference_chance)
 
     @cached_property
     def teacher_on_students_cases(self) -> Estimate:
@@ -80,23 +82,17 @@ class Checks:
     def system(self) -> Estimate:
         """Every first decision. A person's agrees with itself, so those alone measure nothing."""
         measured = self.basis == "outcomes" or self.is_automated.any()
-        among = (self.rows["told"] != "") & measured
-        least_chance = self.least_chance if self.basis == "spot_checks" else 1.0
-        return weighted_rate(self.right[among], self.chances[among], least_chance=least_chance)
+        return self.rate(self.right, (self.rows["told"] != "") & measured)
 
     def _teacher(self, among: Mask, *, least_chance: float = 1.0) -> Estimate:
         right = (self.rows["reference"] == self.rows["truth"])[among]
         return weighted_rate(right, self.reference_chances[among], least_chance=least_chance)
 
 
-def weigh_spot_checks(drawn: NDArray[Any], *, taught: bool) -> Checks:
-    """`drawn` includes the unanswered, with no truth. `taught` is false with no teacher."""
-    answered = drawn["truth"] != ""
-    chances, least_chance = _chances_of_an_answer(drawn, answered)
-    rows, chances = drawn[answered], chances[answered]
+def weigh_spot_checks(rows: NDArray[Any], *, taught: bool) -> Checks:
+    """Spot checks are sampled, so all reached the teachers, if the question has any."""
     heard = (rows["reference"] != "") & taught
-    unanswered = len(drawn) - len(rows)
-    return Checks("spot_checks", rows, chances, chances * heard, least_chance, unanswered)
+    return Checks("spot_checks", rows, rows["chance"] * heard)
 
 
 def weigh_outcomes(rows: NDArray[Any], *, taught: bool) -> Checks:
@@ -104,23 +100,4 @@ def weigh_outcomes(rows: NDArray[Any], *, taught: bool) -> Checks:
     local, rate = rows["local_label"] != "", rows["sample_rate"]
     reaching = np.where(local, rate * (rows["draw"] < rate), 1)
     heard = (rows["reference"] != "") & taught
-    return Checks("outcomes", rows, rows["chance"], reaching * heard, rate[local].min(initial=1))
-
-
-def _chances_of_an_answer(rows: NDArray[Any], answered: Mask) -> tuple[NDArray[np.float64], float]:
-    """Return each spot check's chance of being drawn and answered, and the least that any had.
-
-    Hard cases are also in the queue, so people reach them sooner or later than the easy ones.
-    Each kind's answers therefore stand for its unanswered too, and a kind with no answer at all
-    is left to the interval, as one case of unknown result that weighs as much as all of it.
-    """
-    chances, least = rows["chance"].copy(), 1.0
-    kinds = rows["referred"] + 2 * (rows["local_label"] != "")
-    for kind in np.unique(kinds):
-        alike = kinds == kind
-        weights = 1 / chances[alike]
-        if answered[alike].any():
-            chances[alike] *= np.average(answered[alike], weights=weights)
-        else:
-            least = min(least, 1 / weights.sum())
-    return chances, least
+    return Checks("outcomes", rows, reaching * heard, rate[local].min(initial=1))

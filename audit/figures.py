@@ -44,7 +44,7 @@ def agreement_chart(history: History, *, target: float | None) -> str | None:
     layers: list[Layer] = [_points("Agreement", times, rates), *_marks(history)]
     lowest = min(rate.value or 0 for rate in rates)
     if target:
-        layers.append(Rule("Target", y=target, tone="info"))
+        layers.append(Rule("Target", y=target, tone="warning"))
     # A step with three cases has an interval that would flatten all the rest.
     floor = min(lowest, target or 1, float(np.median([rate.lower for rate in rates])))
     y = Axis("Agreement, with 95% intervals", percent, max(1 - 1.3 * (1 - floor), 0), 1)
@@ -69,9 +69,11 @@ def risk_chart(claims: Claims) -> str | None:
     if curve.aurc is None:
         return None
     shown = np.unique(np.linspace(0, len(curve.error) - 1, CURVE_POINTS).round().astype(int))
-    coverage, errors = np.r_[0, curve.coverage[shown]], curve.error[np.r_[0, shown]]
+    # Drawn as steps, like its area: tied answers cannot be taken in part.
+    coverage = np.repeat(np.r_[0, curve.coverage[shown]], 2)[1:-1]
+    errors = np.repeat(curve.error[shown], 2)
     layers: list[Layer] = [Line("Surest first", coverage, errors)]
-    if error.n:
+    if 0 < error.n < share.n:
         layers.append(_points("Operating point", [share.value], [error], tone="student"))
     x, y = Axis("Share answered", percent, 0, 1), Axis("Wrong, of those answered", percent, 0)
     return chart("Risk-coverage curve", layers, x=x, y=y)
@@ -85,7 +87,7 @@ def shortlist_chart(claims: Claims, *, miss_rate: float) -> str | None:
         Rule("Aim", y=1 - miss_rate),
     ]
     name = f"Labels on the shortlist ({LONG_SHORTLIST} or more as {LONG_SHORTLIST})"
-    x, y = Axis(name, low=0, high=LONG_SHORTLIST + 0.5), Axis("Held the truth", percent, 0, 1)
+    x, y = Axis(name, low=-0.25, high=LONG_SHORTLIST + 0.25), Axis("Held the truth", percent, 0, 1)
     return chart("Shortlist coverage by length", layers, x=x, y=y)
 
 

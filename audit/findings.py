@@ -12,6 +12,7 @@ from audit.money import Money
 from audit.novelty import Novelty, current_novelty
 from audit.scope import Scope
 from audit.traffic import TIERS, Traffic, traffic_within
+from review.models import Item
 from routing.models import Loop, Question, Source
 from routing.routes import Route, route_of
 from routing.stats.agreement import Agreement
@@ -69,6 +70,10 @@ class Findings:
     @cached_property
     def checks(self) -> Checks:
         return checks_within(self.scope, self.route)
+
+    @cached_property
+    def open_spot_checks(self) -> int:
+        return Item.objects.filter(question_id=self.loop.pk, spot_until__isnull=False).count()
 
     @cached_property
     def not_random(self) -> dict[str, Estimate]:

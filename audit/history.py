@@ -20,7 +20,9 @@ from audit.traffic import TIERS
 from routing.models import Change
 from routing.stats.weighted import Estimate
 
-SHARE_STEPS, AGREEMENT_STEPS = 48, 12
+SHARE_STEPS = 48
+# Agreement takes fewer steps where each would hold too few cases to say anything.
+FEWEST_STEPS, MOST_STEPS, CASES_PER_STEP = 4, 12, 150
 # Hourly tallies would show a new question as one block, so its few cases are read instead.
 YOUNG, YOUNG_CASES = 12 * HOUR, 20_000
 MARKED = (Change.Kind.PROMOTION, Change.Kind.POLICY, Change.Kind.SUSPENSION, Change.Kind.BREAK)
@@ -55,7 +57,8 @@ def history_within(scope: Scope, *, label: str = "") -> History | None:
     decided = np.zeros((len(edges) - 1, len(TIERS)), dtype=np.int64)
     np.add.at(decided, [bisect_right(edges, row[0]) - 1 for row in rows], [row[1:] for row in rows])
     sample = audited(scope).alias(given=LABEL_GIVEN).filter(Q(given=label) if label else Q())
-    agreement = _agreement(sample, _edges(start, end, steps=AGREEMENT_STEPS, grain=grain))
+    steps = max(sample[: MOST_STEPS * CASES_PER_STEP].count() // CASES_PER_STEP, FEWEST_STEPS)
+    agreement = _agreement(sample, _edges(start, end, steps=steps, grain=grain))
     return History(edges, decided, agreement, _changes(scope.question_id, start, end))
 
 

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from audit.checks import Checks, Mask
+from audit.checks import Checks
 from audit.traffic import LOCAL, Kind, Traffic
+from routing.models import Source
 from routing.routes import Route
 from routing.stats.costs import cascade_saving
 from routing.stats.weighted import Estimate, weighted_mean
@@ -82,7 +83,7 @@ class Money:
             student=traffic.seen_by_student * self.route.policy.costs.student,
             reviews=traffic.count(Kind.REFERRED) * review,
             spot_checks=self.checks.only_checked * review,
-            mistakes=self._over_all_cases(self._regret, decided, self.checks.chances),
+            mistakes=self._over_all_cases(self._regret, self.checks.chances * decided),
         )
 
     @cached_property
@@ -94,10 +95,10 @@ class Money:
         later = (counts[Kind.ASKED] - counts[Kind.ASKED_FOR_SAMPLE]).items()
         calls = {slug: n for slug, n in later if slug in self.route.policy.teachers}
         calls[first] = self.traffic.cases
-        chances = self.checks.reference_chances
+        chances, least = self.checks.reference_chances, self.checks.least_reference_chance
         return Bill(
             teachers=sum(self.prices[slug] * n for slug, n in calls.items()),
-            mistakes=self._over_all_cases(self._teachers_regret, chances > 0, chances),
+            mistakes=self._over_all_cases(self._teachers_regret, chances, least_chance=least),
         )
 
     @cached_property
@@ -139,7 +140,7 @@ class Money:
         instead, chances = np.zeros(len(checks.rows)), checks.chances
         if self.route.teachers:
             instead, chances = self._teachers_regret, checks.reference_chances
-        among = (checks.rows["source"] == "student") & (chances > 0)
+        among = (checks.rows["source"] == Source.STUDENT) & (chances > 0)
         worst = float(self._regrets.max())
         extra = (self._regret - instead)[among]
         mean = weighted_mean(extra, chances[among], low=-worst, high=worst)
@@ -191,14 +192,12 @@ class Money:
         return np.array([0.0 if None in cell else self._regrets[cell] for cell in cells])
 
     def _over_all_cases(
-        self, regret: NDArray[np.float64], among: Mask, chances: NDArray[np.float64]
+        self, regret: NDArray[np.float64], chances: NDArray[np.float64], *, least_chance: float = 1
     ) -> Estimate | None:
+        """Scale up the regret of the checked cases. Those with no chance are left out."""
+        among, worst = chances > 0, float(self._regrets.max())
         mean = weighted_mean(
-            regret[among],
-            chances[among],
-            low=0,
-            high=float(self._regrets.max()),
-            least_chance=self.checks.least_chance,
+            regret[among], chances[among], low=0, high=worst, least_chance=least_chance
         )
         return _scaled(mean, self.traffic.cases)
 

@@ -51,7 +51,6 @@ class AccuracyOutput(s.Serializer):
     student = RateOutput(help_text="On the cases that it answers.")
     teacher = RateOutput(help_text="On all cases.")
     automated = RateOutput(help_text="On the decisions that no person made.")
-    unanswered = s.IntegerField(help_text="Spot checks that no person has answered yet.")
 
 
 class SavingsOutput(s.Serializer):

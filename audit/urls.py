@@ -8,6 +8,7 @@ urlpatterns = [
     # No slug starts with a dash.
     path("audit/-/log/", views.log, name="site_log"),
     path("audit/<slug:slug>/", views.question_summary, name="summary"),
+    path("audit/<slug:slug>/trends/", views.trends, name="trends"),
     path("audit/<slug:slug>/groups/", views.groups, name="groups"),
     path("audit/<slug:slug>/groups/one/", views.group, name="group"),
     path("audit/<slug:slug>/confidence/", views.confidence, name="confidence"),

@@ -56,7 +56,7 @@ def question_summary(request: HttpRequest, slug: str) -> HttpResponse:
     form, loop = PeriodFilter(request.GET), _loop(slug)
     findings = Findings(loop, form.scope(loop.pk))
     words = {"summary": summary(findings), "steps": next_steps(findings)}
-    return _tab(request, "summary", findings, form=form, **words, **_trend_charts(findings))
+    return _tab(request, "summary", findings, form=form, **words)
 
 
 @allow(OVERSEERS)
@@ -73,8 +73,20 @@ def group(request: HttpRequest, slug: str) -> HttpResponse:
     loop = _loop(slug)
     form = TrendFilter(request.GET, route_of(loop))
     findings = Findings(loop, form.scope(loop.pk))
-    charts = _trend_charts(findings, label=form.value("label"))
-    return _tab(request, "group", findings, form=form, label=form.value("label"), **charts)
+    return _tab(request, "group", findings, form=form, label=form.value("label"))
+
+
+@allow(OVERSEERS)
+def trends(request: HttpRequest, slug: str) -> HttpResponse:
+    """The charts over time, which the pages fetch once their words are on the screen."""
+    route = route_of(_loop(slug))
+    form = TrendFilter(request.GET, route)
+    context = {"label": (label := form.value("label"))}
+    if history := history_within(form.scope(route.question.pk), label=label):
+        target = route.policy.target_agreement
+        context["agreement_chart"] = figures.agreement_chart(history, target=target)
+        context["share_chart"] = not label and figures.share_chart(history)
+    return render(request, "audit/trends.html", context)
 
 
 @allow(OVERSEERS)
@@ -155,16 +167,6 @@ def _tab(request: HttpRequest, tab: str, findings: Findings, **context: Any) -> 
         "alerts": open_alerts(findings.route),
     }
     return render(request, f"audit/{tab}.html", shared | context)
-
-
-def _trend_charts(findings: Findings, *, label: str = "") -> dict[str, str | None]:
-    if (history := history_within(findings.scope, label=label)) is None:
-        return {}
-    target = findings.route.policy.target_agreement
-    return {
-        "share_chart": None if label else figures.share_chart(history),
-        "agreement_chart": figures.agreement_chart(history, target=target),
-    }
 
 
 def _download(name: str, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> HttpResponse:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from django.template.defaultfilters import pluralize
+
 from audit.findings import Findings, StudentState
 from audit.rates import interval, percent
 from routing.models import Question
@@ -32,12 +34,13 @@ def summary(findings: Findings) -> dict[str, str]:
 def next_steps(findings: Findings) -> list[Step]:
     """Return what a person could usefully do, most pressing first."""
     if not findings.traffic.cases:
-        return [Step("Send this question some cases, or look at a longer period.")]
+        return [Step("Send this question some cases, or choose a longer period.")]
     return [*_troubles(findings), *_chores(findings)] or [Step("Nothing needs you now.")]
 
 
 def _automation(findings: Findings) -> str:
-    traffic, sentences = findings.traffic, ["No cases arrived in this period."]
+    traffic = findings.traffic
+    sentences = ["Nothing yet." if findings.waiting_for else "No cases arrived in this period."]
     if traffic.cases:
         shares = {tier: percent(rate.value) for tier, rate in traffic.tiers.items() if rate.value}
         names = {"student": "the student", "teacher": "teachers", "fallback": "a fallback"}
@@ -45,7 +48,7 @@ def _automation(findings: Findings) -> str:
         automated = percent(traffic.automated.value or 0)
         detail = f": {', '.join(parts)}" if parts else ""
         sentences = [
-            f"Of {traffic.cases:,} cases, {automated} were decided without a person{detail}."
+            f"Of {traffic.cases:,} case{pluralize(traffic.cases)}, {automated} were decided without a person{detail}."
         ]
         if "waiting" in shares:
             sentences.append(f"Still waiting for an answer: {traffic.waiting:,}.")
@@ -135,13 +138,12 @@ def _troubles(findings: Findings) -> Iterator[Step]:
     if findings.money.student_pays is False:
         text = "The student does not pay: it costs more than it saves. Consider turning it off."
         yield Step(text, "See the money", f"/audit/{slug}/money/")
-    for forecast in findings.forecasts:
-        if forecast.overconfident:
-            text = (
-                f"The {forecast.tier} is wrong more often than it expects to be, "
-                "so too few of its cases may be reaching a person."
-            )
-            yield Step(text, "See its confidence", f"/audit/{slug}/confidence/")
+    if tiers := [f"the {each.tier}" for each in findings.forecasts if each.overconfident]:
+        text = (
+            f"People find more errors than were predicted by {' and '.join(tiers)}, so too few "
+            "cases may be reaching a person. More verdicts let calibration correct that."
+        )
+        yield Step(text, "See the confidence", f"/audit/{slug}/confidence/")
     if findings.contract and findings.contract.labels_needed is None:
         yield Step("Raise the error limit, or use a better teacher.", *costs)
 
@@ -149,8 +151,9 @@ def _troubles(findings: Findings) -> Iterator[Step]:
 def _chores(findings: Findings) -> Iterator[Step]:
     slug, checks = findings.question.slug, findings.checks
     rough = checks.automated.upper - checks.automated.lower > ROUGH
-    if checks.unanswered and (rough or (findings.contract and findings.contract.labels_needed)):
-        text = f"Have people answer the spot checks: {checks.unanswered:,} unanswered."
+    wanted = rough or (findings.contract and findings.contract.labels_needed)
+    if wanted and findings.open_spot_checks:
+        text = f"Have people answer the open spot checks: there are {findings.open_spot_checks:,}."
         yield Step(text, "Open the queue", f"/review/{slug}/")
     if findings.question.mode == Question.Mode.OBSERVE:
         text = "If what observing shows is acceptable, switch the question to live."

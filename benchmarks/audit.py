@@ -12,6 +12,7 @@ from benchmarks.store import open_store
 PAGES = {
     "Overview": "/audit/",
     "Summary": "/audit/big/",
+    "Charts over time": "/audit/big/trends/",
     "Segments": "/audit/big/groups/?by=segment",
     "Labels": "/audit/big/groups/?by=label",
     "One segment": "/audit/big/groups/one/?segment=chat",

@@ -18,6 +18,9 @@ from django.utils.safestring import SafeString, mark_safe
 
 WIDTH, HEIGHT = 520, 250
 TABLE_ROWS = 30
+# For ticks a year, month, day, hour, minute or second apart; and for those on the next larger unit.
+DATE_FORMATS = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
+ROUND_DATE_FORMATS = ["%Y", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M:%S"]
 
 # Numbers, or aware datetimes along x. A y of None leaves a gap.
 Values = Sequence[Any] | np.ndarray
@@ -101,7 +104,9 @@ class Points(Series):
     def draw(self, axes: Any, earlier: Sequence["Layer"]) -> dict[str, list[Any]]:
         drawn = {"point": axes.plot(self.x, _floats(self.y), "o", markersize=7, clip_on=False)}
         if self.lower is not None:
-            drawn["whisker"] = [axes.vlines(self.x, _floats(self.lower), _floats(self.upper))]
+            drawn["whisker"] = [
+                axes.vlines(self.x, _floats(self.lower), _floats(self.upper), zorder=1)
+            ]
         return drawn
 
 
@@ -190,9 +195,11 @@ def _set_axes(axes: Any, x: Axis, y: Axis) -> None:
     axes.grid(axis="y", gid="grid")
     axes.set_axisbelow(True)
     if isinstance(axes.xaxis.get_major_locator(), dates.DateLocator):
-        locator = dates.AutoDateLocator(minticks=2, maxticks=7)
-        axes.xaxis.set_major_locator(locator)
-        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=False))
+        locator = dates.AutoDateLocator(minticks=2, maxticks=6)
+        formatter = dates.ConciseDateFormatter(
+            locator, formats=DATE_FORMATS, zero_formats=ROUND_DATE_FORMATS, show_offset=False
+        )
+        axes.xaxis.set(major_locator=locator, major_formatter=formatter)
     else:
         axes.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
         axes.xaxis.set_major_formatter(lambda value, _: x.format(round(value, 10)))

@@ -1,6 +1,5 @@
 """Writing rates and amounts."""
 
-import json
 from datetime import timedelta
 
 from django import template
@@ -27,7 +26,7 @@ def stat(name: str, rate: Estimate | Agreement, missing: str = "") -> str:
     figure = (
         ("muted", NOT_MEASURED, missing)
         if value is None
-        else ("", rates.percent(value), rates.interval(rate))
+        else ("", rates.percent(value), _interval(rate))
     )
     return format_html(
         '<div><dt>{}</dt><dd class="{}">{}</dd><dd class="interval">{}</dd></div>', name, *figure
@@ -39,9 +38,7 @@ def rate(rate: Estimate | Agreement) -> str:
     """A rate above its interval, for a table."""
     if (value := _value(rate)) is None:
         return format_html('<span class="muted">{}</span>', NOT_MEASURED)
-    return format_html(
-        '{} <span class="interval">{}</span>', rates.percent(value), rates.interval(rate)
-    )
+    return format_html('{} <span class="interval">{}</span>', rates.percent(value), _interval(rate))
 
 
 @register.filter
@@ -49,7 +46,7 @@ def amount(value: float | None) -> str:
     """Prices have no currency, and may be fractions of a cent."""
     if value is None:
         return "–"
-    digits = ",.0f" if abs(value) >= 1000 else ".2f" if abs(value) >= 0.1 else ".2g"
+    digits = ",.0f" if abs(value) >= 100 else ".2f" if abs(value) >= 0.1 else ".2g"
     return format(value, digits).replace("-", "−", int(value < 0))
 
 
@@ -64,8 +61,9 @@ def duration(span: timedelta) -> str:
 
 
 @register.filter
-def as_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+def pairs(mapping: dict[str, object]) -> list[tuple[str, object]]:
+    """A template's `.items` would find a label that is itself called "items"."""
+    return [*mapping.items()]
 
 
 @register.inclusion_tag("audit/share_bar.html")
@@ -87,3 +85,7 @@ def share_bar(tiers: dict[str, Estimate]) -> dict[str, object]:
 
 def _value(rate: Estimate | Agreement) -> float | None:
     return rate.estimate if isinstance(rate, Agreement) else rate.value
+
+
+def _interval(rate: Estimate | Agreement) -> str:
+    return rates.interval(rate).replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 
@@ -5,7 +7,6 @@ from audit.checks import COLUMNS, weigh_spot_checks
 from audit.claims import claims_of
 from audit.groups import groups_of
 from audit.rates import counted_rate, interval, percent
-from review.models import Item
 from routing.verdicts import settle_case
 from tests.audit.support import SAMPLED, findings_of, past, sampled, spot_checked
 from tests.cascade import declare
@@ -45,23 +46,12 @@ def test_a_correction_does_not_hide_the_mistake(question, person):
     assert findings_of(question).checks.system.value == 0
 
 
-def test_answered_spot_checks_stand_for_the_unanswered_of_their_kind(question):
-    spot_checked(question, 5, "reviewer", label="sales", verdict="sales")
-    spot_checked(question, 5)
-    for case in past(question, 10, reference="billing", **SAMPLED):
-        Item.objects.create(question=question, case=case, kind="spot_check", spot_rate=0.01)
-
-    checks = findings_of(question).checks
-
-    assert (checks.teacher.value, checks.unanswered) == (pytest.approx(0.75), 10)
-
-
 def test_peoples_own_decisions_measure_nothing(db):
     question = declare()
-    past(question, 20, "reviewer", verdict="billing", reference="billing", **SAMPLED)
+    spot_checked(question, 20, "reviewer")
     assert findings_of(question).checks.system.value is None
 
-    past(question, 5, verdict="sales", reference="sales", referred=True, **SAMPLED)
+    spot_checked(question, 5, verdict="sales", reference="sales", referred=True)
     checks = findings_of(question).checks
     assert (checks.student.value, checks.system.value) == (0, pytest.approx(0.8))
     assert checks.teacher.value is None
@@ -93,46 +83,41 @@ def test_predicted_errors_stand_against_those_found(question):
     assert (student.overconfident, teacher.overconfident) == (True, False)
 
 
-def simulated_spot_checks(random, *, answered):
-    """60% go to a student that is 90% right, and 15% to people. The teacher is right on 80%."""
-    chance = np.r_[np.full(100, 0.1), np.full(200, 0.01)]
-    tier = random.choice(3, len(chance), p=[0.6, 0.25, 0.15])
-    rows = np.zeros(len(chance), dtype=[*COLUMNS.items()])
-    student, teacher = (
-        np.where(random.random(len(tier)) < p, "a", "b")
-        for p in (0.9, np.array([0.9, 0.8, 0.4])[tier])
-    )
-    rows["source"] = np.array(["student", "teacher", "reviewer"])[tier]
-    rows["told"] = np.choose(tier, [student, teacher, "a"])
-    rows["local_label"], rows["reference"] = np.where(tier == 0, student, ""), teacher
-    rows["referred"], rows["chance"] = tier == 2, chance
-    rows["truth"] = np.where(random.random(len(tier)) < np.array(answered)[tier], "a", "")
-    return rows
+def simulated_spot_checks(random):
+    """The first 2,000 cases are checked at 10% and mostly reach people; 18,000 more, at 1%."""
+    early = np.arange(20_000) < 2000
+    tier = np.digitize(random.random(len(early)) + 0.7 * early, [0.7, 0.95])
+    right = {"student": 0.9, "teacher": np.array([0.9, 0.8, 0.4])[tier]}
+    student, teacher = (random.random(len(tier)) < chance for chance in right.values())
+    told = np.choose(tier, [student, teacher, True])
+    truth = {
+        "student": student[tier == 0].mean(),
+        "teacher": teacher.mean(),
+        "automated": told[tier < 2].mean(),
+        "system": told.mean(),
+    }
+    chance = np.where(early, 0.1, 0.01)
+    drawn = random.random(len(tier)) < chance
+    rows = np.zeros(drawn.sum(), dtype=[*COLUMNS.items()])
+    rows["truth"], rows["chance"] = "a", chance[drawn]
+    rows["source"] = np.array(["student", "teacher", "reviewer"])[tier[drawn]]
+    rows["told"], rows["reference"] = np.where([told[drawn], teacher[drawn]], "a", "b")
+    rows["local_label"] = np.where(tier[drawn] == 0, rows["told"], "")
+    return rows, truth
 
 
-@pytest.mark.parametrize("answered", [(1, 1, 1), (0.2, 0.2, 1), (1, 1, 0.1), (1, 1, 0)])
-def test_intervals_cover_the_truth_however_unevenly_people_answer(answered):
-    random = np.random.default_rng(5)
-    truth = {"student": 0.9, "teacher": 0.8, "automated": 0.74 / 0.85, "system": 0.89}
-    runs = [
-        weigh_spot_checks(simulated_spot_checks(random, answered=answered), taught=True)
-        for _ in range(400)
-    ]
-
-    for name, rate in truth.items():
-        estimates = [getattr(checks, name) for checks in runs]
-        assert np.mean([each.lower <= rate <= each.upper for each in estimates]) >= 0.94, name
-
-
-def test_unweighted_answers_would_miss_the_truth():
-    random, covered = np.random.default_rng(5), []
-    for _ in range(100):
-        rows = simulated_spot_checks(random, answered=(0.2, 0.2, 1))
-        rows = rows[rows["truth"] != ""]
+def test_intervals_cover_the_truth_where_unweighted_ones_miss_it():
+    random, covered = np.random.default_rng(5), Counter()
+    for _ in range(400):
+        rows, truth = simulated_spot_checks(random)
+        checks = weigh_spot_checks(rows, taught=True)
+        for name, rate in truth.items():
+            covered[name] += getattr(checks, name).lower <= rate <= getattr(checks, name).upper
         naive = counted_rate(int((rows["reference"] == "a").sum()), len(rows))
-        covered.append(naive.lower <= 0.8 <= naive.upper)
+        covered["naive"] += naive.lower <= truth["teacher"] <= naive.upper
 
-    assert np.mean(covered) < 0.5
+    assert covered.pop("naive") < 0.5 * 400
+    assert min(covered.values()) >= 0.94 * 400
 
 
 def test_a_failing_segment_is_flagged_among_many_unlucky_ones(question):

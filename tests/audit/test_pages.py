@@ -18,6 +18,7 @@ from tests.cascade import declare, sign_in
 
 TABS = [
     "",
+    "trends/",
     "groups/",
     "groups/?by=label",
     "groups/one/",
@@ -190,6 +191,15 @@ def test_the_report_holds_the_range_and_what_was_then_in_force(question, teacher
 
     question.changes.create(kind="break", created_at=timezone.now() - days(30))
     assert students() == [3]
+
+
+def test_the_report_words_a_cost_matrix(db, auditor):
+    declare(criteria={"items": "", "other": ""}, costs={"actions": {"ship": {"items": 400}}})
+
+    assert (
+        "<bdi>ship</bdi> when it is <bdi>items</bdi>: 400"
+        in auditor.get("/audit/queue/report/").text
+    )
 
 
 def test_the_log_filters_by_question_kind_and_words(question, auditor):
