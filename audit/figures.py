@@ -107,6 +107,7 @@ def _points(
 
 def _marks(history: History) -> list[Rule]:
     return [
-        Rule(MARKS[each.kind][0], x=each.created_at, note=each.summary, tone=MARKS[each.kind][1])
-        for each in history.changes
+        Rule(name, x=min(change.created_at, history.edges[-1]), note=change.summary, tone=tone)
+        for change in history.changes
+        for name, tone in [MARKS[change.kind]]
     ]

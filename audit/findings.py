@@ -14,6 +14,7 @@ from audit.scope import Scope
 from audit.traffic import TIERS, Traffic, traffic_within
 from review.models import Item
 from routing.models import Loop, Question, Source
+from routing.pages.tunings import current_contract
 from routing.routes import Route, route_of
 from routing.stats.agreement import Agreement
 from routing.stats.weighted import Estimate
@@ -127,9 +128,8 @@ class Findings:
 
     @property
     def contract(self) -> ErrorContract | None:
-        """The latest test of `max_error`, where the policy sets one."""
-        return self.route.tuning.contract if self.route.policy.max_error else None
+        return current_contract(self.loop)
 
     @property
     def error_limit_proven(self) -> bool:
-        return bool(self.route.policy.max_error and self.route.router(self.loop).rung)
+        return bool(self.contract and self.contract.rung)

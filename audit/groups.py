@@ -38,7 +38,7 @@ def groups_of(findings: Findings, by: By) -> tuple[list[Group], int]:
     sampled = {name: counts for name, *counts in sample.annotate(**COUNTS, local=local)}
     checks, checked = findings.checks, defaultdict(list)
     keys = checks.rows["segment" if by == "segment" else "told"]
-    for row in np.flatnonzero(checks.is_automated):
+    for row in np.flatnonzero(checks.is_automated).tolist():
         checked[keys[row]].append(row)
 
     disagreeing = _failing(

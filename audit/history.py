@@ -27,6 +27,8 @@ FEWEST_STEPS, MOST_STEPS, CASES_PER_STEP = 4, 12, 150
 YOUNG, YOUNG_CASES = 12 * HOUR, 20_000
 MARKED = (Change.Kind.PROMOTION, Change.Kind.POLICY, Change.Kind.SUSPENSION, Change.Kind.BREAK)
 MOST_MARKS = 20
+# What the last cases brought about, such as a break, is marked at the end of the chart.
+AFTERMATH = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def history_within(scope: Scope, *, label: str = "") -> History | None:
     start, end, grain = rows[0][0], rows[-1][0] + HOUR, HOUR
     if end - start < YOUNG and (cases := _few_cases(scope, sum(sum(row[1:]) for row in rows))):
         rows, grain = cases, timedelta(milliseconds=1)
-        start, end = min(rows)[0], max(rows)[0] + grain
+        start, end = min(rows)[0], max(rows)[0]
     end = max(min(end, timezone.now()), max(rows)[0] + timedelta(seconds=1))
     edges = _edges(start, end, steps=SHARE_STEPS, grain=grain)
     decided = np.zeros((len(edges) - 1, len(TIERS)), dtype=np.int64)
@@ -59,7 +61,7 @@ def history_within(scope: Scope, *, label: str = "") -> History | None:
     sample = audited(scope).alias(given=LABEL_GIVEN).filter(Q(given=label) if label else Q())
     steps = max(sample[: MOST_STEPS * CASES_PER_STEP].count() // CASES_PER_STEP, FEWEST_STEPS)
     agreement = _agreement(sample, _edges(start, end, steps=steps, grain=grain))
-    return History(edges, decided, agreement, _changes(scope.question_id, start, end))
+    return History(edges, decided, agreement, _changes(scope.question_id, start, end + AFTERMATH))
 
 
 def _few_cases(scope: Scope, decided: int) -> list[tuple[Any, ...]]:

@@ -20,6 +20,7 @@ from audit.staffing import REVIEWING_PER_DAY, staffing_of
 from audit.words import next_steps, summary
 from jevsite.accounts.roles import OVERSEERS, allow
 from routing.models import Change, Loop
+from routing.pages.tunings import tier_rows
 from routing.routes import route_of
 from routing.selectors import loops
 from routing.tables import csv_lines
@@ -96,15 +97,16 @@ def confidence(request: HttpRequest, slug: str) -> HttpResponse:
     findings, claimant = Findings(loop, form.scope(loop.pk)), form.value("of")
     claims = claims_of(findings, claimant, label=form.value("label"))
     miss_rate = findings.route.policy.shortlist.miss_rate
-    context = {
+    context: dict[str, object] = {
         "claimant": claimant,
         "claims": claims,
         "has_student": IMITATION in claimants(findings.route),
         "reliability": figures.reliability_chart(claims),
         "risk": figures.risk_chart(claims),
-        "shortlists": claimant == DECISIONS
-        and figures.shortlist_chart(claims, miss_rate=miss_rate),
+        "tiers": tier_rows(loop),
     }
+    if claimant == DECISIONS:
+        context["shortlists"] = figures.shortlist_chart(claims, miss_rate=miss_rate)
     return _tab(request, "confidence", findings, form=form, **context)
 
 

@@ -47,9 +47,8 @@ def _automation(findings: Findings) -> str:
         parts = [f"{shares[tier]} by {name}" for tier, name in names.items() if tier in shares]
         automated = percent(traffic.automated.value or 0)
         detail = f": {', '.join(parts)}" if parts else ""
-        sentences = [
-            f"Of {traffic.cases:,} case{pluralize(traffic.cases)}, {automated} were decided without a person{detail}."
-        ]
+        cases = f"{traffic.cases:,} case{pluralize(traffic.cases)}"
+        sentences = [f"Of {cases}, {automated} were decided without a person{detail}."]
         if "waiting" in shares:
             sentences.append(f"Still waiting for an answer: {traffic.waiting:,}.")
     if findings.student_state == StudentState.OBSERVING:
@@ -109,13 +108,13 @@ def _error_promise(findings: Findings) -> str:
     if limit is None:
         return ""
     promise = f"The limit of {100 * limit:g}% wrong among automated decisions"
-    if contract and findings.error_limit_proven:
+    if contract and contract.rung:
         return (
             f"{promise} is proven: people found {contract.errors:,} wrong in "
             f"{contract.automated:,}, so the true rate is at most {percent(contract.bound)}."
         )
     unproven = f"{promise} is not proven, so people decide every case."
-    if contract is None or contract.rung:
+    if contract is None:
         return f"{unproven} It is yet to be tested for today's policy and student."
     if contract.labels_needed is None:
         return f"{unproven} Even the surest answers miss it, and more checks will not help."
