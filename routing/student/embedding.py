@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 # Each view pools the tokens of the layer at some fraction of the model's depth.
-LAYOUT = (("mean", 1.0), ("max", 1.0), ("mean", 0.67), ("mean", 0.5), ("mean", 0.17))
+LAYOUT = (("mean", 1.0), ("max", 1.0), ("min", 1.0), ("mean", 2 / 3))
 
 
 def pool(layers: Sequence[NDArray[np.float32]]) -> NDArray[np.float16]:

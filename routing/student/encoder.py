@@ -1,6 +1,7 @@
 """Text to embedding, by a frozen BERT-like model in ONNX form."""
 
 import hashlib
+import math
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +20,7 @@ __all__ = ["DEFAULT_MODEL", "Encoder", "EncoderUnavailable", "load_encoder", "se
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 MODEL_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
-WINDOW_CHARACTERS = 800
+WINDOW_CHARACTERS = 600
 WINDOW_TOKENS = 256
 MAX_WINDOWS = 4
 LAYER_OUTPUT = re.compile(
@@ -64,12 +65,11 @@ class Encoder:
 
 
 def windows(text: str) -> list[str]:
-    """Cut a text into at most MAX_WINDOWS pieces, evenly spaced from its start to its end."""
-    if len(text) <= WINDOW_CHARACTERS:
-        return [text]
-    count = min(MAX_WINDOWS, -(-len(text) // WINDOW_CHARACTERS))
-    starts = np.linspace(0, len(text) - WINDOW_CHARACTERS, count, dtype=int)
-    return [text[start : start + WINDOW_CHARACTERS] for start in starts]
+    """Cut a text into equal pieces, or if it is too long, spread MAX_WINDOWS from end to end."""
+    count = min(max(math.ceil(len(text) / WINDOW_CHARACTERS), 1), MAX_WINDOWS)
+    size = min(math.ceil(len(text) / count), WINDOW_CHARACTERS)
+    starts = np.linspace(0, len(text) - size, count, dtype=int)
+    return [text[start : start + size] for start in starts]
 
 
 def load_encoder(name: str = DEFAULT_MODEL, *, download: bool = True) -> Encoder:

@@ -1,43 +1,105 @@
 """Fitting a student to labelled cases."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import inv
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 
-from routing.student.embedding import sentence_vectors
-from routing.student.model import Student
+from routing.student.embedding import LAYOUT
+from routing.student.gating import fit_gate
+from routing.student.model import Floats, Space, Student
+from routing.student.regression import fit_head
+from routing.student.spelling import measure_rarity
+from routing.student.tuning import tune_kernel
 
-MAX_LANDMARKS = 4000
+Rows = NDArray[np.intp]
+
+# These bound the time to fit and to predict, however many labels there are.
+MAX_LANDMARKS = 6000
+TUNING_ROWS = 700
+KEPT_OF_EACH_OPTION = 10
 
 
 @dataclass(frozen=True)
 class Examples:
-    """Distinct labelled inputs, oldest first. `soft` holds a distribution for each, if known."""
+    """Distinct labelled inputs, oldest first."""
 
     texts: Sequence[str]
-    embeddings: NDArray[np.float16]
-    labels: NDArray[np.integer]
-    soft: NDArray[np.float32] | None = None
+    embeddings: NDArray[np.float16]  # (n, d)
+    labels: NDArray[np.integer]  # (n,) indices of options
+    soft: NDArray[np.float32] | None = None  # (n, k) the labeller's probabilities
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, rows: Rows) -> "Examples":
+        soft = None if self.soft is None else self.soft[rows]
+        texts = [self.texts[row] for row in rows]
+        return Examples(texts, self.embeddings[rows], self.labels[rows], soft)
+
+    def targets(self, options: int) -> Floats:
+        hard = np.eye(options, dtype=np.float32)[self.labels]
+        return hard if self.soft is None else (hard + self.soft) / 2
 
 
 def fit(examples: Examples, *, descriptions: Examples, seed: int = 0) -> Student:
-    """Return a student fitted to the examples and to one description of each option."""
-    rows = np.concatenate([examples.embeddings, descriptions.embeddings])[-MAX_LANDMARKS:]
-    labels = np.concatenate([examples.labels, descriptions.labels])[-MAX_LANDMARKS:]
-    targets = np.eye(len(descriptions.labels), dtype=np.float32)[labels]
-    landmarks = sentence_vectors(rows)
-    similarity = landmarks @ landmarks.T
-    precision = inv(np.exp(2 * (similarity - 1)) + 0.2 * np.eye(len(rows), dtype=np.float32))
-    weights = precision @ targets
-    left_out = targets - weights / precision.diagonal()[:, None]
-    sharpness = minimize_scalar(
-        lambda scale: -(log_softmax(scale * left_out, axis=1) * targets).sum(), bounds=(3, 20)
-    ).x
-    np.fill_diagonal(similarity, -1)
-    limit = np.quantile(similarity.max(axis=1), 0.005)
-    return Student(landmarks, weights, np.array(sharpness), np.array(limit))
+    """Return a student fitted to at least one example, and one description of each option.
+
+    The descriptions are training rows too, so an option with no example can still be chosen.
+    """
+    if not len(examples):
+        raise ValueError("a student needs at least one example")
+    rng = np.random.default_rng(seed)
+    if len(examples) > MAX_LANDMARKS:
+        examples = examples[_choose_landmarks(examples, descriptions, rng)]
+    options = len(descriptions)
+    space, sharpness, noise = _fit_space(examples[rng.permutation(len(examples))], options)
+
+    labels = np.concatenate([examples.labels, descriptions.labels])
+    grouped = np.argsort(labels, kind="stable")
+    parts = examples, descriptions
+    points = np.concatenate([space.place(part.texts, part.embeddings) for part in parts])[grouped]
+    targets = np.concatenate([part.targets(options) for part in parts])[grouped]
+    head, scores, nearest = fit_head(
+        points, targets, labels[grouped], sharpness=sharpness, noise=noise, rng=rng
+    )
+    # Descriptions are not like traffic, so they do not calibrate.
+    cases = grouped < len(examples)
+    return Student(space, head, fit_gate(scores[cases], nearest[cases], labels[grouped][cases]))
+
+
+def _fit_space(shuffled: Examples, options: int) -> tuple[Space, Floats, float]:
+    """Return the space, the kernel's sharpness in it and the noise of the labels."""
+    embeddings = shuffled.embeddings.astype(np.float32)
+    spread = embeddings.std(axis=0).reshape(len(LAYOUT), -1)
+    # Without a floor, a number that hardly varies here would swamp the rest when it does.
+    spread += 0.1 * spread.mean(axis=1, keepdims=True) + 1e-4
+    rarity = measure_rarity(shuffled.texts)
+    space = Space(embeddings.mean(axis=0), spread.ravel(), rarity, shares=np.empty(0))
+    few = shuffled[np.arange(min(len(shuffled), TUNING_ROWS))]
+    weights, noise = tune_kernel(space.views(few.texts, few.embeddings), few.targets(options))
+    return replace(space, shares=weights / weights.sum()), weights.sum(), noise
+
+
+def _choose_landmarks(examples: Examples, descriptions: Examples, rng: np.random.Generator) -> Rows:
+    """Return MAX_LANDMARKS rows: a first part spread over the options, and what it leaves unsure.
+
+    The second part is chosen without looking at its labels. Choosing mistakes would collect
+    the teacher's slips, and show the gate more errors than traffic has.
+    """
+    turn = np.empty(len(examples), np.intp)
+    for option in np.unique(examples.labels):
+        rows = np.flatnonzero(examples.labels == option)
+        turn[rows[::-1]] = np.arange(len(rows))
+    # A rare option keeps its newest examples. Beyond those, chance keeps the options' shares.
+    priority = np.where(
+        turn < KEPT_OF_EACH_OPTION, turn, KEPT_OF_EACH_OPTION + rng.random(len(turn))
+    )
+    first = np.argsort(priority)[: MAX_LANDMARKS // 2]
+    scout = fit(examples[np.sort(first)], descriptions=descriptions, seed=rng.integers(2**32))
+    doubt = 1 - scout.predict(examples.texts, examples.embeddings).confidence
+    # An exponential race: a draw without replacement, each row in proportion to its doubt.
+    finish = rng.exponential(size=len(examples)) / (doubt + 1e-9)
+    finish[first] = -1
+    return np.sort(np.argsort(finish)[:MAX_LANDMARKS])

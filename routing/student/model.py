@@ -1,48 +1,158 @@
-"""A fitted student: its predictions, and the bytes it is stored as."""
+"""A fitted student: its predictions, and the bytes it is stored as.
+
+Shapes: n cases, k options, m landmarks, d numbers in an embedding, f in a point.
+"""
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from routing.student.embedding import sentence_vectors
+from routing.student.embedding import LAYOUT, unit
+from routing.student.spelling import sketch
+
+Floats = NDArray[np.floating]
+
+# Cases are taken this many at a time, so that memory does not grow with their number.
+BATCH = 2000
 
 
 @dataclass(frozen=True)
 class Predictions:
     probabilities: NDArray[np.float64]
     labels: NDArray[np.intp]
-    confidence: NDArray[np.float64]
+    confidence: NDArray[np.float64]  # the chance that the label is right; thresholds act on it
     novel: NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
+class Space:
+    """Places cases so that the dot product of two points is their similarity, at most 1."""
+
+    centre: Floats  # (d,)
+    spread: Floats  # (d,)
+    rarity: Floats  # of each run of characters
+    shares: Floats  # of each view in the similarity; they sum to 1
+
+    def views(self, texts: Sequence[str], embeddings: NDArray[np.float16]) -> list[Floats]:
+        """Return unit rows for each view in the embedding, and lastly for the spelling."""
+        pooled = np.split((embeddings - self.centre) / self.spread, len(LAYOUT), axis=1)
+        return [unit(view) for view in [*pooled, sketch(texts, self.rarity)]]
+
+    def place(self, texts: Sequence[str], embeddings: NDArray[np.float16]) -> Floats:
+        views = zip(self.views(texts, embeddings), np.sqrt(self.shares), strict=True)
+        return np.hstack([view * length for view, length in views])
+
+
+@dataclass(frozen=True)
+class Head:
+    """Kernel ridge regression: scores each option from a case's similarity to the landmarks.
+
+    Similarity is measured along the r main axes of the landmarks. The little that lies off them
+    enters the kernel linearly, so it folds into one matrix however many landmarks there are.
+    """
+
+    axes: Floats  # (f, r)
+    landmarks: Floats  # (m, r), grouped by option
+    first_of_option: NDArray[np.intp]  # (k,) where each group starts; none is empty
+    sharpness: Floats  # scalar
+    weights: Floats  # (m, k)
+    linear_weights: Floats  # (f, k)
+    base_rates: Floats  # (k,)
+
+    def read(self, points: Floats) -> tuple[Floats, Floats]:
+        """Return each option's score and its nearest landmark's similarity, both (n, k)."""
+        similarity = points @ self.axes @ self.landmarks.T
+        scores = kernel(similarity, self.sharpness) @ self.weights + points @ self.linear_weights
+        nearest = np.maximum.reduceat(similarity, self.first_of_option, axis=1)
+        return scores + self.base_rates, nearest
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Turns the head's reading into probabilities, and tells familiar cases from novel ones."""
+
+    scale: Floats  # scalar, from scores to logits
+    coefficients: Floats  # one for each signal
+    offsets: Floats  # (k,)
+    novelty_limit: Floats  # scalar
+
+    def judge(self, scores: Floats, nearest: Floats) -> Predictions:
+        labels, signals, rivals = gate_signals(scores, nearest, self.scale)
+        log_odds = signals @ self.coefficients + self.offsets[labels]
+        confidence = np.exp(-np.logaddexp(0, -log_odds))
+        # However doubtful, the label stays just ahead of its strongest rival.
+        strongest = rivals.max(axis=1)
+        top = np.maximum(confidence, strongest / (1 + strongest) + 1e-6)
+        probabilities = rivals * (1 - top[:, None])
+        probabilities[np.arange(len(labels)), labels] = top
+        novel = nearest.max(axis=1) < self.novelty_limit
+        return Predictions(probabilities, labels, confidence, novel)
+
+
+@dataclass(frozen=True)
 class Student:
-    landmarks: NDArray[np.float32]
-    weights: NDArray[np.float32]
-    sharpness: NDArray[np.float64]
-    novelty_limit: NDArray[np.float32]
+    space: Space
+    head: Head
+    gate: Gate
 
     def predict(self, texts: Sequence[str], embeddings: NDArray[np.float16]) -> Predictions:
-        similarity = sentence_vectors(embeddings) @ self.landmarks.T
-        logits = self.sharpness * (np.exp(2 * (similarity - 1)) @ self.weights).astype(np.float64)
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        probabilities = odds / odds.sum(axis=1, keepdims=True)
-        return Predictions(
-            probabilities=probabilities,
-            labels=probabilities.argmax(axis=1),
-            confidence=probabilities.max(axis=1),
-            novel=similarity.max(axis=1) < self.novelty_limit,
-        )
+        """Answer cases, given their texts and their embeddings of shape (n, d)."""
+        readings = [
+            self.head.read(self.space.place(texts[rows], embeddings[rows]))
+            for rows in batches(len(texts))
+        ]
+        scores, nearest = map(np.concatenate, zip(*readings, strict=True))
+        return self.gate.judge(scores, nearest)
 
     def to_bytes(self) -> bytes:
+        arrays = vars(self.space) | vars(self.head) | vars(self.gate)
         buffer = io.BytesIO()
-        np.savez(buffer, allow_pickle=False, **vars(self))
+        np.savez(buffer, allow_pickle=False, **arrays)
         return buffer.getvalue()
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
-        return cls(**np.load(io.BytesIO(stored), allow_pickle=False))
+        arrays = np.load(io.BytesIO(stored), allow_pickle=False)
+        space, head, gate = (
+            {field.name: arrays[field.name] for field in fields(part)}
+            for part in (Space, Head, Gate)
+        )
+        return cls(Space(**space), Head(**head), Gate(**gate))
+
+
+def batches(count: int) -> list[slice]:
+    """Return slices that cover `count` rows. No rows make one empty batch."""
+    return [slice(start, start + BATCH) for start in range(0, max(count, 1), BATCH)]
+
+
+def kernel(similarity: Floats, sharpness: Floats) -> Floats:
+    return np.exp(sharpness * (similarity - 1))
+
+
+def gate_signals(
+    scores: Floats, nearest: Floats, scale: Floats
+) -> tuple[NDArray[np.intp], Floats, Floats]:
+    """Return the best options, the signs that they are right, and a distribution over the rest.
+
+    The first signal is the best option's log odds under a softmax of the scores. The others
+    are scaled to vary about as much as each other, since one prior serves them all.
+    """
+    labels = scores.argmax(axis=1)
+    chosen = labels[:, None] == np.arange(scores.shape[1])
+    others = np.where(chosen, -np.inf, scores.astype(np.float64))
+    best, second = scores[chosen], others.max(axis=1)
+    odds = np.exp(scale * (others - second[:, None]))
+    total = odds.sum(axis=1)
+    signals = [
+        (scale * (best - second) - np.log(total)) / 4,
+        2 * best - 1,
+        2 * second,
+        4 * nearest[chosen] - 2,
+        4 * np.where(chosen, -1, nearest).max(axis=1) - 2,
+        np.ones(len(labels)),
+    ]
+    return labels, np.column_stack(signals), odds / total[:, None]
