@@ -9,7 +9,7 @@ from review.admission import admit_cases
 from review.models import Item, Lease, Verdict
 from review.selectors import item_of, people_for
 from review.settling import resolve
-from review.verdicts import check_answer
+from review.verdicts import check_answer, check_not_erased
 from routing.changes import log_change
 from routing.models import Case, Change
 from routing.routes import route_of
@@ -24,6 +24,8 @@ def correct_case(*, case: Case, label: str, by: User, note: str = "") -> None:
         route = route_of(locked_loop(case.question_id))
         check_label(route, label)
         check_answer(route, label=label, note=note)
+        if note:
+            check_not_erased(case)
         item = item_of(case) or Item(question_id=case.question_id, case=case, digest=case.digest)
         if item.kind not in (Item.Kind.WAITING, Item.Kind.FOLLOW_UP):
             item.kind = Item.Kind.CORRECTION

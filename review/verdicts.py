@@ -9,6 +9,7 @@ from review.models import Item, Lease, Verdict
 from review.selectors import live_leases
 from review.settling import resolve
 from routing.content import check_content
+from routing.models import Case, CaseText
 from routing.routes import Route
 from routing.submissions import check_label
 
@@ -39,6 +40,7 @@ def undo_turn(*, lease: Lease) -> None:
     route = lock_lease(lease)
     if lease.state not in (Lease.State.ANSWERED, Lease.State.SKIPPED):
         return
+    check_not_erased(lease.item.case)
     now = timezone.now()
     live_leases(lease.question_id).filter(person=lease.person_id).update(expires_at=now)
     if lease.state == Lease.State.SKIPPED:
@@ -56,6 +58,7 @@ def amend_verdict(*, lease: Lease, label: str, note: str = "") -> None:
     if lease.state != Lease.State.ANSWERED:
         raise Conflict("This verdict has been undone or amended already.")
     check_answer(route, label=label, note=note)
+    check_not_erased(lease.item.case)
     if (lease.verdict.label, lease.verdict.note) != (label, note):
         _answer(_take_back(lease), label=label, note=note, seconds=lease.verdict.seconds)
 
@@ -66,6 +69,12 @@ def check_answer(route: Route, *, label: str, note: str) -> None:
     if len(note) > MAX_NOTE:
         raise Refused(f"The note is too long: the limit is {MAX_NOTE:,} characters.")
     check_content(note, name="The note")
+
+
+def check_not_erased(case: Case) -> None:
+    """Nobody can judge a case without its text, and a late note could quote it."""
+    if not CaseText.objects.filter(case=case).exists():
+        raise Conflict("The text of this case has been erased.")
 
 
 def _answer(lease: Lease, *, label: str, note: str, seconds: float | None) -> Verdict:

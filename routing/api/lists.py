@@ -13,8 +13,9 @@ from rest_framework.views import APIView
 
 from routing.api.access import key_of, loop_for
 from routing.api.pagination import PageInput, PageOutput, page_reply
-from routing.api.serializers import CaseOutput, ContentField
+from routing.api.serializers import CaseOutput, ContentField, StrictInput
 from routing.api.views import ERRORS, validated
+from routing.erasure.requests import erase_external_id
 from routing.models import Case, Loop, Question
 from routing.replies import case_reply
 from routing.routes import Route, route_of
@@ -48,6 +49,15 @@ class CaseQuery(PageInput):
     external_id = serializers.CharField(required=False, max_length=255, trim_whitespace=False)
     question = serializers.SlugField(required=False)
     after = serializers.UUIDField(required=False, help_text="The last id of the page before.")
+
+
+class ErasureQuery(StrictInput):
+    external_id = serializers.CharField(max_length=255, trim_whitespace=False)
+    question = serializers.SlugField(required=False)
+
+
+class ErasureOutput(serializers.Serializer):
+    erased = serializers.IntegerField(help_text="Cases, and rows of imports that had not yet run.")
 
 
 class QuestionListView(APIView):
@@ -95,6 +105,22 @@ class CaseListView(APIView):
             describe=lambda case: case_reply(route(case.question_id), case),
             cursor="id",
         )
+
+    @extend_schema(
+        operation_id="cases_erase",
+        summary="Erase the cases that have an external_id",
+        parameters=[ErasureQuery],
+        responses={200: ErasureOutput, **ERRORS},
+    )
+    def delete(self, request: Request) -> Response:
+        query, key = validated(ErasureQuery, request.query_params.dict()), key_of(request)
+        questions = Question.objects.all()
+        if "question" in query:
+            questions = questions.filter(pk=loop_for(request, query["question"]).pk)
+        elif key.questions:
+            questions = questions.filter(slug__in=key.questions)
+        erased = erase_external_id(external_id=query["external_id"], questions=questions, by=key)
+        return Response({"erased": erased})
 
 
 def _cases(request: Request, query: dict[str, Any]) -> QuerySet[Case]:

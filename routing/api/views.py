@@ -14,6 +14,7 @@ from routing.api.access import HasAdminKey, key_of, loop_for
 from routing.api.errors import ErrorOutput
 from routing.api.serializers import CaseInput, CaseOutput, ModeInput, OutcomeInput, WaitInput
 from routing.configuring.policies import set_mode
+from routing.erasure.requests import erase_cases
 from routing.intake import submit_case
 from routing.models import Case, Loop
 from routing.outcomes import record_outcome
@@ -46,6 +47,12 @@ class CaseView(APIView):
     @extend_schema(summary="Read a case", responses={200: CaseOutput, **ERRORS})
     def get(self, request: Request, id: UUID) -> Response:
         return Response(case_reply(*_case_for(request, id)))
+
+    @extend_schema(summary="Erase a case", responses={204: None, **ERRORS})
+    def delete(self, request: Request, id: UUID) -> Response:
+        _, case = _case_for(request, id)
+        erase_cases(question_id=case.question_id, public_ids=[id], by=key_of(request))
+        return Response(status=204)
 
 
 class OutcomeView(APIView):

@@ -20,6 +20,7 @@ from routing.pages.fields import (
 from routing.routes import Route
 from routing.specs.policy import PolicySpec
 from routing.specs.question import WordingSpec
+from routing.specs.retention import RetentionSpec
 from routing.specs.review import ReviewSpec
 from routing.submissions import Submission
 from routing.teachers.base import Content
@@ -149,13 +150,14 @@ class SettingsForm(forms.Form):
     def __init__(self, data: Any, *, route: Route) -> None:
         self.policy = policy = route.policy
         initial = {**dict(policy), **dict(policy.shortlist), **dict(policy.review)}
+        initial |= dict(policy.retention)
         initial |= {f"teacher{place}": slug for place, slug in enumerate(policy.teachers)}
         super().__init__(data, initial=initial)
         places = range(min(len(policy.teachers) + 1, MOST_TEACHERS))
         self._chain = [f"teacher{place}" for place in places]
         for place, name in enumerate(self._chain):
             self.fields[name] = _teacher_field("Then" if place else "Ask first", none="None")
-        self.fields |= spec_fields(ReviewSpec)
+        self.fields |= spec_fields(ReviewSpec) | spec_fields(RetentionSpec)
         if route.prompt.type != "noul":
             del self.fields["cutoff"]
 
@@ -176,6 +178,7 @@ class SettingsForm(forms.Form):
             | {"teachers": teachers}
             | {"shortlist": {name: entered[name] for name in self.SHORTLIST}}
             | {"review": {name: entered[name] for name in ReviewSpec.model_fields}}
+            | {"retention": {name: entered[name] for name in RetentionSpec.model_fields}}
         )
 
 

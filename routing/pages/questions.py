@@ -22,6 +22,7 @@ from routing.pages.tunings import current_contract, tier_rows
 from routing.routes import route_of
 from routing.selectors import locked_loop
 from routing.specs.policy import PolicySpec
+from routing.specs.retention import RetentionSpec
 from routing.teachers.base import TeacherUnavailable
 from routing.whatif.trial import try_case
 
@@ -51,7 +52,7 @@ def add_question(request: SignedInRequest) -> HttpResponse:
             )
             messages.success(request, "Added the question. Next, say what its mistakes cost.")
             return redirect("question", entered["slug"])
-    return render(request, "questions/wording.html", {"form": form})
+    return render(request, "questions/wording.html", {"form": form, "retention": RetentionSpec()})
 
 
 @allow(ADMINS)
@@ -69,7 +70,8 @@ def edit_wording(request: SignedInRequest, slug: str) -> HttpResponse:
             changed = reword_question(question_id=loop.pk, wording=wording, by=request.user)
             messages.success(request, "Saved the wording." if changed else "Nothing changed.")
             return redirect("question", slug)
-    return render(request, "questions/wording.html", {"form": form, "question": route.question})
+    context = {"form": form, "question": route.question, "retention": route.policy.retention}
+    return render(request, "questions/wording.html", context)
 
 
 @allow(OVERSEERS, post=ADMINS)
