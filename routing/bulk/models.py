@@ -25,7 +25,7 @@ class Import(models.Model):
     kind = models.CharField(max_length=6, choices=Kind)
     name = models.CharField(max_length=255)
     size = models.BigIntegerField(null=True, help_text="Of an upload, in bytes.")
-    encoding = models.CharField(max_length=40, blank=True)
+    encoding = models.TextField(blank=True)
     columns = models.JSONField(default=dict, help_text="By field, where the admin named them.")
     teacher = models.CharField(max_length=64, blank=True, help_text="Whose log it is.")
     random_draw = models.BooleanField(default=False)

@@ -5,6 +5,7 @@ from routing.models import Event, Question
 KINDS = {
     Event.Kind.DECIDED: "A case is decided",
     Event.Kind.CORRECTED: "A decision is corrected",
+    Event.Kind.ERASED: "A case is erased on request",
     Event.Kind.STATUS_CHANGED: "A question's status changes",
     Event.Kind.ALERT: "An alert is raised",
 }

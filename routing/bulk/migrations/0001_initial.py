@@ -34,7 +34,7 @@ class Migration(migrations.Migration):
                 ),
                 ("name", models.CharField(max_length=255)),
                 ("size", models.BigIntegerField(help_text="Of an upload, in bytes.", null=True)),
-                ("encoding", models.CharField(blank=True, max_length=40)),
+                ("encoding", models.TextField(blank=True)),
                 (
                     "columns",
                     models.JSONField(
