@@ -37,7 +37,7 @@ class CasesView(APIView):
         loop = loop_for(request, slug)
         wait = timedelta(seconds=validated(WaitInput, request.query_params)["wait"])
         fields = validated(CaseInput, request.data)
-        submission = Submission(**fields, idempotency_key=_idempotency_key(request))
+        submission = Submission(**fields, idempotency_key=idempotency_key(request))
         case = submit_case(loop=loop, submission=submission)
         wait_for_teachers([case], timeout=wait)
         return Response(case_reply(route_of(loop), case), status=201 if case.decision else 202)
@@ -81,7 +81,7 @@ def validated(form: type[serializers.Serializer], data: Any) -> dict[str, Any]:
     return serializer.validated_data
 
 
-def _idempotency_key(request: Request) -> str:
+def idempotency_key(request: Request) -> str:
     key = request.META.get("HTTP_IDEMPOTENCY_KEY", "")
     if len(key) > 255 or not key.isprintable():
         raise Refused("Idempotency-Key must be at most 255 printable characters.")

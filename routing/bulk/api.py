@@ -14,7 +14,7 @@ from jevsite.errors import Refused, TooLarge
 from routing.api.access import HasAdminKey, key_of, loop_for
 from routing.api.errors import Problem, describe, error_body
 from routing.api.serializers import CaseInput, CaseOutput, StrictInput, WaitInput
-from routing.api.views import ERRORS, _idempotency_key, validated
+from routing.api.views import ERRORS, idempotency_key, validated
 from routing.bulk.batches import MOST_CASES, submit_batch
 from routing.bulk.exports import FORMATS, TABLES, Export
 from routing.content import digest_of
@@ -68,7 +68,7 @@ class BatchView(APIView):
         loop = loop_for(request, slug)
         wait = timedelta(seconds=validated(WaitInput, request.query_params)["wait"])
         items = validated(BatchInput, request.data)["cases"]
-        submissions = _submissions(items, key=_idempotency_key(request))
+        submissions = _submissions(items, key=idempotency_key(request))
         results = submit_batch(loop=loop, submissions=submissions)
         cases = [result for result in results if isinstance(result, Case)]
         wait_for_teachers(cases, timeout=wait)
