@@ -28,8 +28,8 @@ DOCUMENT = SchemaGenerator().get_schema(public=True)
 OPERATIONS = [(method, path) for path, methods in DOCUMENT["paths"].items() for method in methods]
 
 
-@pytest.fixture(scope="module")
-def schema():
+@pytest.fixture
+def schema(transactional_db):
     return schemathesis.openapi.from_wsgi("/api/v1/schema", get_wsgi_application())
 
 

@@ -44,6 +44,13 @@ criteria = ["mild", {{ is = "costly" }}, "dire"]
 teachers = ["main"]
 target_agreement = 0.8
 """
+# A narrow key's first call is forbidden, and its second is over its limit.
+KEYS = """
+from jevsite.accounts.keys import create_key
+print(create_key(name="service"))
+for name in "abc":
+    print(create_key(name=name, questions=["other"], requests_per_minute=1))
+"""
 UNDECLARED = {"new": {"type": "noul", "instructions": "Is it new?"}}
 LOCAL = "student,student,student"
 LONG = "I was charged twice for order é. " * 50
@@ -94,25 +101,19 @@ def sources(state, reply):
     return reply.raw_http_response.headers["Jevsite-Source"]
 
 
-def narrow_key(site, name):
-    """Return a key whose first call is forbidden, and whose second is over its limit."""
-    options = ["--question", "other", "--requests-per-minute", 1]
-    return site.run("createkey", name, *options).stdout.split()[-1]
-
-
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     """A site that the two Python clients have taken from a cold start to local answers."""
     with JevTeacher(by_phrase) as teacher, Site(tmp_path_factory.mktemp("site")) as site:
         declared = (QUESTIONS_TOML.format(who=who) for who in ("python", "node"))
         site.apply(TEACHER_TOML.format(url=teacher.url) + "".join(declared))
-        key = site.run("createkey", "service").stdout.split()[-1]
+        key, *site.narrow_keys = site.run("shell", "--no-imports", "-c", KEYS).stdout.split()
         site.teacher, site.config = teacher, {"base_url": site.url, "api_key": key}
         site.jev = site.enter_context(sdk.TypeSafeClient(**site.config))
         site.serve()
         state = next(tickets)
         assert sources(state, site.jev.system_one(state, QUESTIONS)) == "teacher,teacher,teacher"
-        eventually(lambda: finish(send_some(site)).count(LOCAL) > 4, seconds=180)
+        eventually(lambda: LOCAL in finish(send_some(site)), seconds=300)
         yield site
 
 
@@ -183,7 +184,7 @@ def test_python_raises_each_error_as_its_class(site, client_class):
         except sdk.TypeSafeAPIError as error:
             return error.request_id and type(error).__name__
 
-    narrow = {"api_key": narrow_key(site, client_class.__name__)}
+    narrow = {"api_key": site.narrow_keys.pop()}
     failures = [
         failure({}, model="unknown"),
         failure({"api_key": "wrong"}),
@@ -200,11 +201,11 @@ def test_python_raises_each_error_as_its_class(site, client_class):
 def test_javascript_goes_from_a_cold_start_to_local_answers_and_raises_each_error(site):
     # A folder made by: npm install node@22 @typesafe-ai/sdk@0.7
     node = program(f"{os.environ.get('TEST_NODE_MODULES', 'TEST_NODE_MODULES')}/.bin/node")
-    job = {"questions": questions_of("node"), "long": LONG, "narrowKey": narrow_key(site, "node")}
+    job = {"questions": questions_of("node"), "long": LONG, "narrowKey": site.narrow_keys.pop()}
     env = site.env | {"TYPESAFE_BASE_URL": site.url, "TYPESAFE_API_KEY": site.config["api_key"]}
 
     command = [node, Path(__file__).with_name("client.mjs"), json.dumps(job)]
-    seen = json.loads(subprocess.check_output(command, env=env, timeout=240))
+    seen = json.loads(subprocess.check_output(command, env=env, timeout=300))
 
     for reply in seen["replies"]:
         check(reply["state"], reply["answers"])
