@@ -45,7 +45,8 @@ def service(background, teacher):
         service.submit(["Unsure"], slug="people"),
         service.submit({"sure": True}, slug="own", probabilities={"2": 1}),
     ]
-    service.known = {"slug": ["taught", "people", "own"], "id": [case["id"] for case in cases]}
+    slugs, ids = ["taught", "people", "own"], [case["id"] for case in cases]
+    service.known = {"slug": slugs, "question": slugs, "id": ids, "label": ["billing", "true", "2"]}
     return service
 
 
@@ -69,10 +70,10 @@ def test_no_request_gets_a_500_or_a_reply_outside_the_schema(schema, service, me
     )
     @given(case=requests, data=st.data())
     def check(case, data):
-        # Made-up slugs and ids would get no further than a 404.
-        for name in case.path_parameters or {}:
-            made_up = case.path_parameters[name]
-            case.path_parameters[name] = data.draw(st.sampled_from([*service.known[name], made_up]))
+        # Made-up slugs, ids and labels would get no further than a refusal.
+        for part in (case.path_parameters, case.query, case.body):
+            for name in sorted(service.known.keys() & part) if isinstance(part, dict) else ():
+                part[name] = data.draw(st.sampled_from([*service.known[name], part[name]]))
         response = case.call(headers={"Authorization": f"Bearer {service.key}"})
         case.validate_response(response, checks=CHECKS)
         statuses.add(response.status_code)
