@@ -73,7 +73,7 @@ def risk_chart(claims: Claims) -> str | None:
     coverage = np.repeat(np.r_[0, curve.coverage[shown]], 2)[1:-1]
     errors = np.repeat(curve.error[shown], 2)
     layers: list[Layer] = [Line("Surest first", coverage, errors)]
-    if 0 < error.n < share.n:
+    if error.n:
         layers.append(_points("Operating point", [share.value], [error], tone="student"))
     x, y = Axis("Share answered", percent, 0, 1), Axis("Wrong, of those answered", percent, 0)
     return chart("Risk-coverage curve", layers, x=x, y=y)

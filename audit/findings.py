@@ -7,7 +7,9 @@ from django.db import models
 
 from audit.accuracy import checks_within, not_random
 from audit.agreement import current_agreement
+from audit.alerts import open_alerts
 from audit.checks import Checks
+from audit.models import Alert
 from audit.money import Money
 from audit.novelty import Novelty, current_novelty
 from audit.scope import Scope
@@ -71,6 +73,10 @@ class Findings:
     @cached_property
     def checks(self) -> Checks:
         return checks_within(self.scope, self.route)
+
+    @cached_property
+    def alerts(self) -> list[Alert]:
+        return list(open_alerts(self.route))
 
     @cached_property
     def open_spot_checks(self) -> int:

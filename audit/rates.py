@@ -27,8 +27,16 @@ def percent(share: float) -> str:
     return ">99.9%" if 0.999 < share < 1 else f"{round(100 * share, 1):g}%"
 
 
-def interval(rate: Estimate | Agreement) -> str:
+def ends(rate: Estimate | Agreement) -> tuple[str, str]:
     """Ends are rounded outwards, so that a bound just short of a target never seems to reach it."""
     lower = math.floor(round(1000 * rate.lower, 6)) / 10
     upper = math.ceil(round(1000 * rate.upper, 6)) / 10
-    return f"{lower:g}% to {upper:g}%, n = {rate.n:,}"
+    return f"{lower:g}%", f"{upper:g}%"
+
+
+def interval(rate: Estimate | Agreement) -> str:
+    """Cases of unequal weight say less than their number suggests, so then it gives their worth."""
+    text = f"{' to '.join(ends(rate))}, n = {rate.n:,}"
+    if isinstance(rate, Estimate) and rate.effective_n < 0.8 * rate.n:
+        return f"{text} (worth {rate.effective_n:,.0f})"
+    return text

@@ -166,7 +166,7 @@ def _tab(request: HttpRequest, tab: str, findings: Findings, **context: Any) -> 
         "findings": findings,
         "question": findings.question,
         "policy": findings.route.policy,
-        "alerts": open_alerts(findings.route),
+        "alerts": findings.alerts,
     }
     return render(request, f"audit/{tab}.html", shared | context)
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from django.template.defaultfilters import pluralize
 
 from audit.findings import Findings, StudentState
-from audit.rates import interval, percent
+from audit.models import Alert
+from audit.rates import ends, percent
+from review.selectors import waiting_items
 from routing.models import Question
 from routing.stats.agreement import Status
 from routing.stats.bounds import trials_needed
@@ -14,6 +16,11 @@ from routing.stats.weighted import Estimate
 
 # An accuracy whose interval is wider than this is called rough.
 ROUGH = 0.1
+REMEDIES: dict[str, str] = {
+    Alert.Kind.TEACHER_PAUSED: "Find out why the teacher {} is paused.",
+    Alert.Kind.CAP_NEAR: "Raise the daily cap of the teacher {}, or expect it to pause.",
+    Alert.Kind.OVERDUE: "Cases are overdue: add reviewers, or give the policy a fallback.",
+}
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,10 @@ def next_steps(findings: Findings) -> list[Step]:
     """Return what a person could usefully do, most pressing first."""
     if not findings.traffic.cases:
         return [Step("Send this question some cases, or choose a longer period.")]
-    return [*_troubles(findings), *_chores(findings)] or [Step("Nothing needs you now.")]
+    idle = "Nothing needs you now."
+    if findings.student_state == StudentState.WAITING:
+        idle = "Keep sending cases. A student starts by itself once it has what it is waiting for."
+    return [*_troubles(findings), *_chores(findings)] or [Step(idle)]
 
 
 def _automation(findings: Findings) -> str:
@@ -47,7 +57,7 @@ def _automation(findings: Findings) -> str:
         parts = [f"{shares[tier]} by {name}" for tier, name in names.items() if tier in shares]
         automated = percent(traffic.automated.value or 0)
         detail = f": {', '.join(parts)}" if parts else ""
-        cases = f"{traffic.cases:,} case{pluralize(traffic.cases)}"
+        cases = _cases(traffic.cases)
         sentences = [f"Of {cases}, {automated} were decided without a person{detail}."]
         if "waiting" in shares:
             sentences.append(f"Still waiting for an answer: {traffic.waiting:,}.")
@@ -123,10 +133,12 @@ def _error_promise(findings: Findings) -> str:
 
 def _troubles(findings: Findings) -> Iterator[Step]:
     slug, novelty = findings.question.slug, findings.novelty
-    costs = "Open the costs", f"/questions/{slug}/costs/"
     if findings.agreement.status == Status.BROKEN:
         text = "Find out whether the teacher or the cases changed. A new student follows by itself."
         yield Step(text, "Open the log", f"/audit/{slug}/log/")
+    for alert in findings.alerts:
+        if remedy := REMEDIES.get(alert.kind):
+            yield Step(remedy.format(alert.subject))
     if novelty.jumped:
         text = (
             f"The inputs have changed: {_stated(novelty.recent, 'of the latest')} are new to the "
@@ -144,20 +156,29 @@ def _troubles(findings: Findings) -> Iterator[Step]:
         )
         yield Step(text, "See the confidence", f"/audit/{slug}/confidence/")
     if findings.contract and findings.contract.labels_needed is None:
-        yield Step("Raise the error limit, or use a better teacher.", *costs)
+        text = "Raise the error limit, or use a better teacher."
+        yield Step(text, "Open the costs", f"/questions/{slug}/costs/")
 
 
 def _chores(findings: Findings) -> Iterator[Step]:
     slug, checks = findings.question.slug, findings.checks
     rough = checks.automated.upper - checks.automated.lower > ROUGH
+    queue = "Open the queue", f"/review/{slug}/"
+    if waiting := waiting_items(findings.loop.pk).count():
+        yield Step(f"Callers are waiting for a person on {_cases(waiting)}.", *queue)
     wanted = rough or (findings.contract and findings.contract.labels_needed)
     if wanted and findings.open_spot_checks:
         text = f"Have people answer the open spot checks: there are {findings.open_spot_checks:,}."
-        yield Step(text, "Open the queue", f"/review/{slug}/")
+        yield Step(text, *queue)
     if findings.question.mode == Question.Mode.OBSERVE:
         text = "If what observing shows is acceptable, switch the question to live."
         yield Step(text, "Open the question", f"/questions/{slug}/")
 
 
 def _stated(rate: Estimate, of_what: str) -> str:
-    return f"{percent(rate.value or 0)} {of_what} ({interval(rate)})"
+    range_ = f"plausibly {' to '.join(ends(rate))}, going by {_cases(rate.n)}"
+    return f"{percent(rate.value or 0)} {of_what} ({range_})"
+
+
+def _cases(count: int) -> str:
+    return f"{count:,} case{pluralize(count)}"

@@ -102,11 +102,10 @@ class Points(Series):
     """Their intervals are whiskers."""
 
     def draw(self, axes: Any, earlier: Sequence["Layer"]) -> dict[str, list[Any]]:
-        drawn = {"point": axes.plot(self.x, _floats(self.y), "o", markersize=7, clip_on=False)}
+        on_top = {"markersize": 8, "clip_on": False, "zorder": 3}
+        drawn = {"point": axes.plot(self.x, _floats(self.y), "o", **on_top)}
         if self.lower is not None:
-            drawn["whisker"] = [
-                axes.vlines(self.x, _floats(self.lower), _floats(self.upper), zorder=1)
-            ]
+            drawn["whisker"] = [axes.vlines(self.x, _floats(self.lower), _floats(self.upper))]
         return drawn
 
 

@@ -1,5 +1,6 @@
 """Writing rates and amounts."""
 
+import re
 from datetime import timedelta
 
 from django import template
@@ -46,7 +47,7 @@ def amount(value: float | None) -> str:
     """Prices have no currency, and may be fractions of a cent."""
     if value is None:
         return "–"
-    digits = ",.0f" if abs(value) >= 100 else ".2f" if abs(value) >= 0.1 else ".2g"
+    digits = ",.0f" if abs(value) >= 10 else ".2f" if abs(value) >= 0.1 else ".2g"
     return format(value, digits).replace("-", "−", int(value < 0))
 
 
@@ -88,4 +89,4 @@ def _value(rate: Estimate | Agreement) -> float | None:
 
 
 def _interval(rate: Estimate | Agreement) -> str:
-    return rates.interval(rate).replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
+    return re.sub(r"(?<==) | (?==)|(?<=worth) ", "\N{NO-BREAK SPACE}", rates.interval(rate))

@@ -36,7 +36,10 @@ def test_a_spot_check_weighs_by_its_chance(question):
     spot_checked(question, 10, verdict="sales", chance=0.1)
     spot_checked(question, 9, chance=0.01)
 
-    assert findings_of(question).checks.student.value == pytest.approx(0.9)
+    student = findings_of(question).checks.student
+
+    assert student.value == pytest.approx(0.9)
+    assert interval(student).endswith("n = 19 (worth 11)")
 
 
 def test_a_correction_does_not_hide_the_mistake(question, person):

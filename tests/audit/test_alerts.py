@@ -1,4 +1,5 @@
 import socket
+import time
 from datetime import timedelta
 
 import pytest
@@ -8,13 +9,15 @@ from django.utils import timezone
 from audit.alerts import mail_alerts, open_alerts, update_alerts
 from audit.announcements import STEADY, announce_changes
 from audit.models import Alert, Announcement
+from audit.words import next_steps
 from jevsite.accounts.models import User
+from jevsite.background import Runner
 from jevsite.db import writing
 from routing.learning.certifying import clear_break
 from routing.loop import suspend
 from routing.models import Case, Event, Loop, Teacher
 from routing.selectors import locked_loop
-from tests.audit.support import break_for_real, sampled
+from tests.audit.support import break_for_real, findings_of, sampled
 from tests.cascade import declare, drain, skip_waits
 
 
@@ -75,6 +78,7 @@ def test_a_teacher_that_pauses_again_and_again_is_one_episode(question, api, tea
         teacher.status = 401
         api.submit("ticket")
         assert look() == ["teacher_paused"]
+        assert "why the teacher main is paused" in next_steps(findings_of(question))[0].text
         teacher.status = 200
         skip_waits()
         drain()
@@ -127,6 +131,17 @@ def test_mail_that_could_not_be_sent_is_sent_later(question, settings, mailoutbo
     Alert.objects.update(mail_due_at=F("mail_due_at") - timedelta(minutes=6))
     look()
     assert len(mailoutbox) == 1
+
+
+def test_the_server_raises_alerts_by_itself(transactional_db, question):
+    Loop.objects.update(broken_at=timezone.now(), due_at=None)
+
+    with Runner():
+        deadline = time.monotonic() + 30
+        while not open_alerts().exists() and time.monotonic() < deadline:
+            time.sleep(0.05)
+
+    assert told(Event.Kind.ALERT, "subject") == ["queue"]
 
 
 def test_ok_is_announced_at_once_and_a_wobble_never(question):
