@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
 from numpy.typing import NDArray
+from pydantic_core import from_json
 
 from routing.learning.sample import sample_cases
 from routing.models import Answer, Case, Loop, Question, Score, Student
@@ -19,7 +22,7 @@ FOLDS = 5
 FITTED_ONE_IN = 4
 
 _FIELDS = (
-    *("digest", "segment", "needs_person", "created_at", "earlier_label"),
+    *("pk", "digest", "segment", "needs_person", "earlier_label"),
     *("sample_rate", "spot_rate", "referred", "verdict", "outcome"),
 )
 
@@ -175,16 +178,19 @@ def serving_student(loop: Loop) -> Student | None:
 
 
 def _newest(cases: QuerySet[Case], most: int) -> list[Case]:
-    return list(cases.order_by("-pk").only(*_FIELDS)[:most])
+    """Named rows stand in for instances, which take several times as long to build."""
+    return cast(list[Case], list(cases.order_by("-pk").values_list(*_FIELDS, named=True)[:most]))
 
 
 def _stored(route: Route, cases: Sequence[Case], answers: QuerySet[Answer]) -> Opinions:
     opinions, rows = Opinions.none(len(cases), len(route.labels)), _rows(cases)
     places = {label: place for place, label in enumerate(route.labels)}
-    for pk, label, probabilities in answers.values_list("case", "label", "probabilities"):
+    # Parsing is most of a what-if's time, and this parser is the quicker one.
+    as_text = Cast("probabilities", TextField())
+    for pk, label, stored in answers.values_list("case", "label", as_text):
         if label in places:
             opinions.label[rows[pk]] = places[label]
-            if probabilities:
+            if probabilities := stored and from_json(stored):
                 opinions.raw[rows[pk]] = route.vector(probabilities)
     return opinions
 

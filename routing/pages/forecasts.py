@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from itertools import accumulate, cycle
 
 import numpy as np
 
 from jevsite.charts import Axis, Line, Points, Rule, chart, number, percent
+from routing.models import Case
 from routing.stats.weighted import Estimate
 from routing.whatif.estimates import FEWEST_LABELS
 from routing.whatif.forecast import Effects, Forecast, WhatIf
@@ -66,6 +68,11 @@ class Presented:
     @property
     def forecast(self) -> Forecast | None:
         return self.result.forecast
+
+    @property
+    def since(self) -> datetime:
+        assert self.forecast
+        return Case.objects.values_list("created_at", flat=True).get(pk=self.forecast.oldest_case)
 
     def _compare(self, name: str, read: Callable[[Effects], Figure], tone: str = "") -> Comparison:
         assert self.forecast

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import numpy as np
 from django.db.models import Min
@@ -25,7 +25,7 @@ from routing.stats.risk_coverage import coverage_by_target
 from routing.stats.weighted import Estimate, weighted_rate
 from routing.tallies import totals
 from routing.whatif.estimates import Panel
-from routing.whatif.pricing import actions_taken, best_beliefs, cost_by_truth
+from routing.whatif.pricing import best_beliefs, cost_by_truth, decisions_of
 
 RECENT = 2000
 TARGETS = (0.9, 0.92, 0.94, 0.95, 0.96, 0.97, 0.98, 0.99, 0.995)
@@ -50,13 +50,13 @@ class Effects:
 @dataclass(frozen=True)
 class Forecast:
     cases: int
-    since: datetime
+    oldest_case: int
     panel: Panel
     today: Effects
     draft: Effects
     moved: int  # cases that the draft sends elsewhere or acts on otherwise
     extra_cost: Estimate  # the draft's less today's, case by case
-    climb: Climb | None  # the draft's `max_error`
+    climb: Climb | None = None  # the test of a changed draft's `max_error`
 
 
 @dataclass(frozen=True)
@@ -75,10 +75,8 @@ def what_if(loop: Loop, draft: PolicySpec) -> WhatIf:
     forecast = None
     if len(history):
         today = as_it_stands(hear(history, route.tuning), loop)
-        if draft == route.policy:
-            forecast = compare(today, today)
-        else:
-            forecast = compare(today, _as_published(today, drafted, sample))
+        changes = draft != route.policy
+        forecast = _forecast(today, _as_published(today, drafted, sample) if changes else today)
     targets = sorted({*TARGETS, draft.target_agreement or TARGETS[0]}) if sample else []
     coverage = coverage_by_target(sample, targets) if sample else []
     return WhatIf(drafted, forecast, dict(zip(targets, coverage, strict=True)), _daily_cases(loop))
@@ -90,8 +88,14 @@ def _as_published(today: Rehearsal, route: Route, sample: Sample | None) -> Rehe
     router = Router(route.policy, route.costs, route.tuning, worths_of(route, today.heard.teachers))
     threshold = evidence.threshold if evidence else math.inf
     reuse = today.reuse and route.policy.target_agreement is not None
-    draft = Rehearsal(today.heard, route, router, threshold, reuse)
-    return draft.at(draft.climb().rung) if route.policy.max_error else draft
+    return Rehearsal(today.heard, route, router, threshold, reuse)
+
+
+def _forecast(today: Rehearsal, draft: Rehearsal) -> Forecast:
+    if draft is today or not draft.route.policy.max_error:
+        return compare(today, draft)
+    climb = draft.climb()
+    return replace(compare(today, draft.at(climb.rung)), climb=climb)
 
 
 def compare(today: Rehearsal, draft: Rehearsal) -> Forecast:
@@ -100,13 +104,12 @@ def compare(today: Rehearsal, draft: Rehearsal) -> Forecast:
     moved = (today.tier != draft.tier) | (before.actions != after.actions)
     return Forecast(
         cases=len(history),
-        since=history.cases[-1].created_at,
+        oldest_case=history.cases[-1].pk,
         panel=panel,
         today=before.effects(panel),
         draft=after.effects(panel),
         moved=int(moved.sum()),
         extra_cost=_mean_cost(after.table - before.table, draft.heard, panel),
-        climb=draft.climb() if draft.route.policy.max_error else None,
     )
 
 
@@ -118,10 +121,8 @@ class _Priced:
 
     @classmethod
     def of(cls, rehearsal: Rehearsal, *, at: Route) -> "_Priced":
-        taken, actions = actions_taken(rehearsal), np.full(len(rehearsal.tier), "", dtype=object)
-        for row, _, action in taken:
-            actions[row] = action
-        return cls(rehearsal, actions, cost_by_truth(rehearsal, taken, at=at))
+        labels, actions = decisions_of(rehearsal)
+        return cls(rehearsal, actions, cost_by_truth(rehearsal, labels, actions, at=at))
 
     def effects(self, panel: Panel) -> Effects:
         run, heard = self.rehearsal, self.rehearsal.heard

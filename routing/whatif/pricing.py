@@ -9,18 +9,19 @@ from routing.learning.rehearsal import Heard, Rehearsal
 from routing.routes import Route
 
 
-def actions_taken(rehearsal: Rehearsal) -> list[tuple[int, str, str]]:
-    """Return the row, label and action of each case that a model decides."""
-    costs, taken = rehearsal.route.costs, []
+def decisions_of(rehearsal: Rehearsal) -> tuple[NDArray[np.intp], NDArray[np.object_]]:
+    """Return the label and the action that models give each case. People's action is blank."""
+    costs, cases = rehearsal.route.costs, len(rehearsal.tier)
+    labels, actions = np.zeros(cases, dtype=np.intp), np.full(cases, "", dtype=object)
     for said, rows in rehearsal.deciders():
-        for row in np.flatnonzero(rows).tolist():
-            label = costs.labels[said.label[row]]
-            taken.append((row, label, costs.best_action(said.probabilities[row], label=label)))
-    return taken
+        labels[rows] = said.label[rows]
+        best = costs.best_actions(said.probabilities[rows], said.label[rows])
+        actions[rows] = np.array(costs.actions, dtype=object)[best]
+    return labels, actions
 
 
 def cost_by_truth(
-    rehearsal: Rehearsal, taken: list[tuple[int, str, str]], *, at: Route
+    rehearsal: Rehearsal, labels: NDArray[np.intp], actions: NDArray[np.object_], *, at: Route
 ) -> NDArray[np.float64]:
     """Return each case's whole cost for each label that might be true, shape (cases, labels).
 
@@ -36,9 +37,10 @@ def cost_by_truth(
     ]
     reviewed = next(filter(math.isfinite, reviews)) + np.array(after_review)
     table = np.tile(reviewed, (len(rehearsal.tier), 1))
-    for row, label, action in taken:
-        known = action if action in places else costs.action_for(label)
-        table[row] = costs.matrix[places[known]] if known else 0.0
+    for row in np.flatnonzero(actions).tolist():
+        own = actions[row] in places
+        action = actions[row] if own else costs.action_for(costs.labels[labels[row]])
+        table[row] = costs.matrix[places[action]] if action else 0.0
     calls = np.cumsum([0.0, *(spec.teachers.get(teacher.slug, 0.0) for teacher in at.teachers)])
     student = spec.student if math.isfinite(rehearsal.threshold) else 0.0
     return table + (calls[rehearsal.asked] + student * rehearsal.heard.student.answered)[:, None]

@@ -54,7 +54,7 @@ def sample(rng, route, cases, *, spot_share, answered_share=1.0):
         "spot_rate": np.where(spot, rates * spot_share, None),
         "verdict": np.where(labelled, words(truths), ""),
     }
-    constant = {"needs_person": False, "segment": "", "earlier_label": "", "created_at": None}
+    constant = {"needs_person": False, "segment": "", "earlier_label": "", "pk": 0}
     rows = [
         SimpleNamespace(**dict(zip(columns, row, strict=True)), **constant)
         for row in zip(*columns.values(), strict=True)
