@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from django import forms
+from django.core.files.uploadedfile import UploadedFile
 from django.http import QueryDict
 from pydantic import TypeAdapter, ValidationError
 
@@ -20,6 +21,7 @@ GRID_ACTIONS = 12
 SHOWN_RULES = 100
 MOST_ROWS = 150
 MOST_LABEL_RULES = 255
+MOST_MEGABYTES = 32
 
 _RULES = TypeAdapter(list[Rule])
 
@@ -268,3 +270,9 @@ class ImportForm(forms.Form):
     encoding = forms.CharField(
         required=False, max_length=40, help_text="Only if not UTF-8, such as windows-1252."
     )
+
+    def clean_file(self) -> UploadedFile:
+        file = self.cleaned_data["file"]
+        if file.size > MOST_MEGABYTES * 2**20:
+            raise forms.ValidationError(f"The file is larger than {MOST_MEGABYTES} MB.")
+        return file

@@ -5,6 +5,7 @@ from tempfile import NamedTemporaryFile
 from typing import Any
 
 from django.contrib import messages
+from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import content_disposition_header
@@ -62,7 +63,7 @@ def _imported(
     return editor
 
 
-def _read_upload(labels: tuple[str, ...], *, file: Any, **options: Any) -> list[Rule]:
+def _read_upload(labels: tuple[str, ...], *, file: UploadedFile, **options: Any) -> list[Rule]:
     with NamedTemporaryFile() as copy:
         copy.writelines(file.chunks())
         copy.flush()

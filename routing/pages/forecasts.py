@@ -11,6 +11,7 @@ import numpy as np
 from jevsite.charts import Axis, Line, Points, Rule, chart, number, percent
 from routing.models import Case
 from routing.stats.weighted import Estimate
+from routing.templatetags.figures import amount, share
 from routing.whatif.estimates import FEWEST_LABELS
 from routing.whatif.forecast import Effects, Forecast, WhatIf
 from routing.whatif.lines import Band, cost_lines, decision_bands
@@ -32,17 +33,6 @@ class Comparison:
     today: Figure
     draft: Figure
     tone: str = ""
-
-
-def share(value: float) -> str:
-    return f"{value:.1%}".replace(".0%", "%")
-
-
-def amount(value: float) -> str:
-    """Write three significant digits, or the whole number if that has more."""
-    if abs(value) >= 100:
-        return f"{value:,.0f}"
-    return np.format_float_positional(value, precision=3, fractional=False, trim="-")
 
 
 def probability(value: float) -> str:

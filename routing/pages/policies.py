@@ -21,7 +21,6 @@ from routing.pages.editing import (
 from routing.pages.question_forms import SettingsForm
 from routing.routes import route_of
 from routing.specs.policy import PolicySpec
-from routing.specs.review import ReviewSpec
 from routing.whatif.sheets import rules_of
 
 PAGE_SIZE = 50
@@ -102,8 +101,9 @@ def _settings(spec: PolicySpec, labels: tuple[str, ...]) -> Iterator[tuple[str, 
     yield "Shortlist method", spec.shortlist.method
     yield "Shortlist miss rate", _percentage(spec.shortlist.miss_rate)
     yield "Automate only when the shortlist is one label", spec.shortlist.automate_only_single
-    for name, value in spec.review:
-        yield ReviewSpec.model_fields[name].title or name, value
+    for part in (spec.review, spec.retention):
+        for name, field in type(part).model_fields.items():
+            yield field.title or name, getattr(part, name)
     for action, label, cost in rules_of(spec.costs, labels):
         when = f" when the truth is {label}" if label else ""
         yield f"Cost of {action or 'a mistake'}{when}", cost

@@ -167,6 +167,9 @@ class SettingsForm(forms.Form):
     def review_fields(self) -> list[forms.BoundField]:
         return [self[name] for name in ReviewSpec.model_fields]
 
+    def retention_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in RetentionSpec.model_fields]
+
     def draft(self) -> PolicySpec:
         entered, draft = self.cleaned_data, self.policy.stored()
         teachers = [entered[name] for name in self._chain if entered[name]]

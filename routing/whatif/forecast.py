@@ -101,7 +101,8 @@ def _forecast(today: Rehearsal, draft: Rehearsal) -> Forecast:
 def compare(today: Rehearsal, draft: Rehearsal) -> Forecast:
     history, panel = draft.heard.history, Panel.of(draft.heard.history)
     before, after = (_Priced.of(each, at=draft.route) for each in (today, draft))
-    moved = (today.tier != draft.tier) | (before.actions != after.actions)
+    moved = (today.tier != draft.tier) | (today.asked != draft.asked)
+    moved |= before.actions != after.actions
     return Forecast(
         cases=len(history),
         oldest_case=history.cases[-1].pk,

@@ -177,7 +177,7 @@ def test_settings_publish_teachers_shortlists_and_review(admin, teacher):
     declare(teacher=teacher)
     question, url = declare_bump(costs={"teachers": {"own": 1}}), "/questions/bump/settings/"
     entered = {"teacher0": "", "teacher1": "main", "method": "raps", "miss_rate": "2.5"}
-    fields = form_on(admin, url) | entered | {"overlap": "3"}
+    fields = form_on(admin, url) | entered | {"overlap": "3", "text_days": "30"}
     assert "needs a fallback_action" in admin.post(url, fields | {"fallback": "action"}).text
 
     admin.post(url, fields)
@@ -185,6 +185,7 @@ def test_settings_publish_teachers_shortlists_and_review(admin, teacher):
     policy = route_of(loop_of(question)).policy
     assert (policy.teachers, policy.costs.teachers, policy.review.overlap) == (["main"], {}, 3)
     assert (policy.shortlist.method, policy.shortlist.miss_rate) == ("raps", 0.025)
+    assert "Text is erased after 30 days" in admin.get("/questions/bump/").text
 
 
 def test_students_are_listed_and_unpinned_and_a_missing_one_is_refused(admin, teacher):

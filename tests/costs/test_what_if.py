@@ -5,6 +5,7 @@ import pytest
 
 from routing.configuring.files import apply_site
 from routing.learning.calibrating import recalibrate_if_due
+from routing.learning.history import FOLDS
 from routing.models import Case, Question
 from routing.specs.question import SiteSpec
 from routing.whatif.forecast import what_if
@@ -104,6 +105,17 @@ def test_a_queued_case_counts_once_and_a_spot_check_for_all_those_like_it():
     assert found.draft.errors.value == pytest.approx(0.1 * 0.5 + 0.9 * 0.05)
     assert found.extra_cost.value == pytest.approx(0.1 * (5 - 4))
     assert (found.moved, found.panel.is_enough) == (100, True)
+
+
+def test_a_risk_model_is_not_judged_on_the_labels_that_it_learned(teacher):
+    question = declare("bump", teacher=teacher, type="noul")
+    # All the teacher's mistakes fall in one fold, so a model blind to that fold foresees none.
+    store_cases(question, [1] * 200, np.arange(200) % FOLDS != 0, bare=True)
+    recalibrate_if_due(question_id=question.pk)
+
+    found = run(question, costs={"review": 0.1}).forecast
+
+    assert (found.draft.people.value, found.draft.errors.value) == pytest.approx((0.8, 1))
 
 
 def test_queue_verdicts_alone_are_never_enough():
