@@ -34,13 +34,15 @@ SHIFT_INTERVAL = timedelta(days=1)
 def recalibrate_if_due(*, question_id: int) -> None:
     """Refit after a fifth more labels or a new policy; follow a new student, and the base rates.
 
-    Only a refit derives the student's threshold anew, since that also restarts a shadow.
+    Only a refit derives the student's threshold anew. That also restarts a candidate's shadow,
+    so a refit waits a while for one to end.
     """
     loop = Loop.objects.get(pk=question_id)
     route, basis = route_of(loop), _basis(loop)
     tuning, earlier = route.tuning, route.tuning.basis
     labels = labelled_cases(route).filter(pk__gte=tuning.oldest_case)[: 2 * MOST_LABELS].count()
-    if labels >= max(FEWEST_VERDICTS, GROWTH * loop.verdicts_at_calibration):
+    growth = GROWTH**2 if loop.shadow_id else GROWTH
+    if labels >= max(FEWEST_VERDICTS, growth * loop.verdicts_at_calibration):
         _recalibrate(loop, refit=True)
     elif earlier is None or tuning.tuned_at is None:
         if route.policy.max_error:

@@ -1,7 +1,7 @@
 """A what-if in words, rows and charts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import accumulate, cycle
@@ -17,7 +17,6 @@ from routing.whatif.forecast import Effects, Forecast, WhatIf
 from routing.whatif.lines import Band, cost_lines, decision_bands
 
 PER = 1000
-SHOWN_ACTIONS = 6
 ACTION_TONES = ("info", "student", "teacher", "ok", "error", "warning")
 
 
@@ -25,6 +24,7 @@ ACTION_TONES = ("info", "student", "teacher", "ok", "error", "warning")
 class Figure:
     value: str
     interval: str = ""
+    cases: int = 0
 
 
 @dataclass(frozen=True)
@@ -132,19 +132,14 @@ class Presented:
             self._compare("Automated decisions that are wrong", _errors),
         ]
 
-    @property
+    @cached_property
     def actions(self) -> list[Comparison]:
         assert self.forecast
         today, draft = self.forecast.today.actions, self.forecast.draft.actions
-        ranked = sorted(today | draft, key=lambda name: -today.get(name, 0) - draft.get(name, 0))
-        groups = [(name, [name]) for name in ranked[:SHOWN_ACTIONS]]
-        if rest := ranked[SHOWN_ACTIONS:]:
-            groups.append((f"{len(rest)} more", rest))
-
-        def total(shares: dict[str, float], names: list[str]) -> Figure:
-            return Figure(share(sum(shares.get(name, 0) for name in names)))
-
-        return [Comparison(title, total(today, n), total(draft, n)) for title, n in groups]
+        return [
+            Comparison(name, _figure(today[name], share), _figure(draft[name], share))
+            for name in draft
+        ]
 
     @cached_property
     def _bands(self) -> list[Band]:
@@ -204,5 +199,4 @@ def _tiers(effects: Effects) -> list[tuple[str, str, Estimate]]:
 
 
 def _errors(effects: Effects) -> Figure:
-    figure = _figure(effects.errors, share)
-    return Figure(figure.value, figure.interval and f"{figure.interval}, n = {effects.errors.n:,}")
+    return replace(_figure(effects.errors, share), cases=effects.errors.n)

@@ -28,6 +28,7 @@ from routing.whatif.estimates import Panel
 from routing.whatif.pricing import best_beliefs, cost_by_truth, decisions_of
 
 RECENT = 2000
+NAMED_ACTIONS = 6
 TARGETS = (0.9, 0.92, 0.94, 0.95, 0.96, 0.97, 0.98, 0.99, 0.995)
 VOLUME_PERIOD = timedelta(days=7)
 FIRST_DECISIONS = ("student", "reused", "standing", "teacher", "reviewer", "fallback")
@@ -41,7 +42,7 @@ class Effects:
     reused: Estimate
     teachers: dict[str, Estimate]
     people: Estimate
-    actions: dict[str, float]
+    actions: dict[str, Estimate]
     claimed_cost: float  # if the models' probabilities are right
     cost: Estimate
     errors: Estimate  # among the cases that models decide
@@ -103,15 +104,24 @@ def compare(today: Rehearsal, draft: Rehearsal) -> Forecast:
     before, after = (_Priced.of(each, at=draft.route) for each in (today, draft))
     moved = (today.tier != draft.tier) | (today.asked != draft.asked)
     moved |= before.actions != after.actions
+    groups = _action_groups([*before.actions, *after.actions])
     return Forecast(
         cases=len(history),
         oldest_case=history.cases[-1].pk,
         panel=panel,
-        today=before.effects(panel),
-        draft=after.effects(panel),
+        today=before.effects(panel, groups),
+        draft=after.effects(panel, groups),
         moved=int(moved.sum()),
         extra_cost=_mean_cost(after.table - before.table, draft.heard, panel),
     )
+
+
+def _action_groups(taken: list[str]) -> dict[str, list[str]]:
+    """Name the commonest actions, and put the rest together."""
+    ranked = [action for action, _ in Counter(filter(None, taken)).most_common()]
+    groups = {action: [action] for action in ranked[:NAMED_ACTIONS]}
+    rest = ranked[NAMED_ACTIONS:]
+    return groups | {f"{len(rest)} more": rest} if rest else groups
 
 
 @dataclass(frozen=True)
@@ -125,12 +135,10 @@ class _Priced:
         labels, actions = decisions_of(rehearsal)
         return cls(rehearsal, actions, cost_by_truth(rehearsal, labels, actions, at=at))
 
-    def effects(self, panel: Panel) -> Effects:
+    def effects(self, panel: Panel, groups: dict[str, list[str]]) -> Effects:
         run, heard = self.rehearsal, self.rehearsal.heard
         chances = heard.history.chances
-        weights, actions = 1 / chances / np.sum(1 / chances), Counter[str]()
-        for action, weight in zip(self.actions, weights.tolist(), strict=True):
-            actions[action] += weight
+        claimed = np.sum(best_beliefs(heard) * self.table, axis=1)
         (_, by_student), *by_teachers = run.deciders()
         return Effects(
             student=weighted_rate(by_student, chances),
@@ -140,8 +148,11 @@ class _Priced:
                 for said, rows in by_teachers
             },
             people=weighted_rate(run.tier == PEOPLE, chances),
-            actions={action: share for action, share in actions.most_common() if action},
-            claimed_cost=float(weights @ np.sum(best_beliefs(heard) * self.table, axis=1)),
+            actions={
+                title: weighted_rate(np.isin(self.actions, names), chances)
+                for title, names in groups.items()
+            },
+            claimed_cost=float(np.average(claimed, weights=1 / chances)),
             cost=_mean_cost(self.table, heard, panel),
             errors=panel.rate(run.wrong, among=run.tier != PEOPLE),
         )

@@ -10,8 +10,9 @@ from typing import Any, Literal, NamedTuple
 
 from jevsite.errors import Refused, TooLarge
 from routing.specs.policy import CostSpec
-from routing.tables import BadRow, LabelError, Row, TableError, csv_lines, match_label, read_rows
+from routing.tables import BadRow, Row, TableError, csv_lines, match_label, read_rows
 from routing.tables.base import quote
+from routing.tables.labels import plain
 
 COLUMNS = ("action", "true_label", "cost")
 # Room for every cell of 255 actions by 255 labels.
@@ -83,8 +84,24 @@ def read_sheet(
     path: Path, labels: Sequence[str], *, encoding: str = "", decimal_mark: DecimalMark = "."
 ) -> list[Rule]:
     """Return all of a file's rules, or refuse it at its first fault."""
+    rows = _read(path, encoding or None)
+    per_label = any("action" not in row.cells for row in rows)
+    rules = [_rule(row, labels, per_label=per_label, mark=decimal_mark) for row in rows]
+    # A respelt action would be a new one, free wherever the file gives it no cost.
+    spellings: dict[str, str] = {}
+    for row, (action, _, _) in zip(rows, rules, strict=True):
+        first = spellings.setdefault(plain(action), action)
+        if first != action and not (first in labels and action in labels):
+            raise Refused(f"Line {row.line}: {quote(action)} is also spelt {quote(first)}.")
+    return rules
+
+
+def _read(path: Path, encoding: str | None) -> list[Row]:
     try:
-        table = read_rows(path, required=["cost"], optional=COLUMNS[:2], encoding=encoding or None)
+        # The header must name every column, though two of them may have blank cells.
+        if next(read_rows(path, required=COLUMNS, encoding=encoding), None) is None:
+            raise Refused("The file has no rules under its header.")
+        table = read_rows(path, required=["cost"], optional=COLUMNS[:2], encoding=encoding)
         rows = list(islice(table, MOST_RULES + 1))
     except TableError as error:
         raise Refused(str(error)) from None
@@ -92,12 +109,7 @@ def read_sheet(
         raise TooLarge(f"The file has more than {MOST_RULES:,} rules.")
     if bad := next((row for row in rows if isinstance(row, BadRow)), None):
         raise Refused(str(bad))
-    good = [row for row in rows if isinstance(row, Row)]
-    per_label = any("action" not in row.cells for row in good)
-    rules = [_rule(row, labels, per_label=per_label, mark=decimal_mark) for row in good]
-    if len(rules) != 1 and not any(rule.label for rule in rules):
-        raise Refused(f"The file needs rules under the columns {', '.join(COLUMNS)}.")
-    return rules
+    return [row for row in rows if isinstance(row, Row)]
 
 
 def _rule(row: Row, labels: Sequence[str], *, per_label: bool, mark: DecimalMark) -> Rule:
@@ -106,7 +118,7 @@ def _rule(row: Row, labels: Sequence[str], *, per_label: bool, mark: DecimalMark
         if action and per_label:
             action = match_label(action, labels)
         return Rule(_action(action), label and match_label(label, labels), _cost(cost, mark))
-    except (LabelError, ValueError) as error:
+    except ValueError as error:
         raise Refused(f"Line {row.line}: {error}") from None
 
 

@@ -60,6 +60,19 @@ def test_it_refits_only_after_a_fifth_more_labels(rng, django_assert_max_num_que
         recalibrate_if_due(question_id=question.pk)
 
 
+def test_a_refit_waits_for_a_candidate_in_shadow(teacher, rng):
+    question = declare("bump", teacher=teacher, type="noul")
+    _, claims, truths = overconfident(rng, 200)
+    cases = store_cases(question, claims, truths)
+    tuned(question)
+    serve_student(question, cases, claims)
+    Loop.objects.update(shadow=Certificate.objects.get(), serving=None)
+
+    for more, fitted in [(50, 200), (50, 300)]:
+        store_cases(question, *overconfident(rng, more)[1:])
+        assert tuned(question).tier("main").verdicts == fitted
+
+
 def test_queued_cases_are_weighed_down_to_their_share_of_the_traffic(rng):
     question = declare_bump()
     # Of 2,200 cases claimed at 0.9, callers asked for a person on 200, which are mostly wrong.

@@ -62,9 +62,15 @@ def test_a_european_spreadsheet_is_read_once_its_encoding_and_mark_are_named(tmp
         (",,1\n,fraud,2\n,fraud,3", "two different costs"),
         (",fraud,2", "Give the default cost"),
         ("merge,,2\nreject,fraud,1", "needs a true label"),
-        ("", "needs rules"),
+        ("merge,fraud,2\nMERGE,café,1", "Line 3: 'MERGE' is also spelt 'merge'"),
+        ("", "no rules"),
     ],
 )
 def test_a_faulty_file_is_refused_with_its_cause(tmp_path, rows, cause):
     with pytest.raises(Refused, match=cause):
         matrix_fields(read(tmp_path, f"action,true_label,cost\n{rows}\n"), LABELS)
+
+
+def test_a_misnamed_column_is_not_taken_for_a_blank_one(tmp_path):
+    with pytest.raises(Refused, match="no column named 'action'"):
+        read(tmp_path, "what,true_label,cost\n,,1\ncafé,fraud,9\n")

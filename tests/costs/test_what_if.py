@@ -89,7 +89,9 @@ def test_a_draft_foretells_what_publishing_it_then_does(api, teacher, draws):
         {"own": tiers["own"], "big": tiers["big"]}
     )
     actions = Counter(each.action for each in decisions if each)
-    assert {name: share * 40 for name, share in foretold.actions.items()} == pytest.approx(actions)
+    assert {
+        name: share.value * 40 for name, share in foretold.actions.items() if share.value
+    } == pytest.approx(actions)
 
 
 def test_a_queued_case_counts_once_and_a_spot_check_for_all_those_like_it():
