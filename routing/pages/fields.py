@@ -90,8 +90,8 @@ def _field(schema: dict[str, Any]) -> forms.Field:
         worded = [(value, value.replace("-", " ").capitalize()) for value in kind["enum"]]
         return forms.ChoiceField(choices=worded, **options)
     if kind["type"] in ("boolean", "string"):
-        field = forms.BooleanField if kind["type"] == "boolean" else forms.CharField
-        return field(**options | {"required": False})
+        options["required"] = False
+        return (forms.BooleanField if kind["type"] == "boolean" else forms.CharField)(**options)
     number = {"integer": forms.IntegerField, "number": NumberField}[kind["type"]]
     return number(min_value=kind.get("minimum"), max_value=kind.get("maximum"), **options)
 

@@ -59,13 +59,20 @@ class WordingForm(forms.Form):
         if kind != "score" and len(dict(options)) < len(options):
             raise Refused("options: two of them have the same key")
         levels = [description for _, description in options]
-        fields = {"type": kind, "criteria": levels if kind == "score" else dict(options)}
-        texts = {"instructions": known and known.prompt.instructions}
-        texts["guidelines"] = known.question.guidelines if known else ""
-        for name, before in texts.items():
-            untouched = self.fields[name].to_python(as_text(before)) == entered[name]
-            fields[name] = before if untouched else entered[name]
-        return WordingSpec.parse(fields)
+        return WordingSpec.parse(
+            {
+                "type": kind,
+                "criteria": levels if kind == "score" else dict(options),
+                "instructions": self._text(
+                    "instructions", known.prompt.instructions if known else None
+                ),
+                "guidelines": self._text("guidelines", known.question.guidelines if known else ""),
+            }
+        )
+
+    def _text(self, name: str, stored: Content | None) -> Content | None:
+        entered = self.cleaned_data[name]
+        return stored if self.fields[name].to_python(as_text(stored)) == entered else entered
 
 
 class RewordForm(WordingForm):
@@ -166,9 +173,6 @@ class SettingsForm(forms.Form):
 
     def review_fields(self) -> list[forms.BoundField]:
         return [self[name] for name in ReviewSpec.model_fields]
-
-    def retention_fields(self) -> list[forms.BoundField]:
-        return [self[name] for name in RetentionSpec.model_fields]
 
     def draft(self) -> PolicySpec:
         entered, draft = self.cleaned_data, self.policy.stored()

@@ -117,7 +117,7 @@ def _rule(row: Row, labels: Sequence[str], *, per_label: bool, mark: DecimalMark
     try:
         if action and per_label:
             action = match_label(action, labels)
-        return Rule(_action(action), label and match_label(label, labels), _cost(cost, mark))
+        return Rule(_action(action), match_label(label, labels) if label else "", _cost(cost, mark))
     except ValueError as error:
         raise Refused(f"Line {row.line}: {error}") from None
 
