@@ -6,7 +6,8 @@ from playwright.sync_api import expect
 from routing.learning.calibrating import recalibrate_if_due
 from routing.models import Policy
 from routing.routes import route_of
-from tests.cascade import declare, sign_in
+from routing.verdicts import settle_case
+from tests.cascade import declare, sign_in, stored
 from tests.costs.support import (
     BUMP_COSTS,
     declare_bump,
@@ -159,6 +160,20 @@ def test_the_what_if_says_when_labels_are_too_few_and_then_what_a_draft_saves(ad
     assert "that are wrong" in enough
     assert "more spot checks" in admin.post(WHAT_IF, draft | {"max_error": "1"}).text
     assert "against 410 labels from people" in admin.get("/questions/bump/").text
+
+
+def test_a_question_with_no_teacher_has_a_what_if_and_an_error_limit(admin, api, draws):
+    question = declare("bump", type="score", criteria=["Low", "Middle", "High"], max_error=0.1)
+    draws.value = 0
+    for number in range(31):
+        settle_case(case=stored(api.submit(f"Case {number}", slug="bump")), label="1", person=None)
+    recalibrate_if_due(question_id=question.pk)
+
+    shown = admin.post(WHAT_IF, form_on(admin, COSTS) | {"review": "2"}).context["shown"]
+
+    assert [(row.name, row.draft.value) for row in shown.tiers] == [("People", "100%")]
+    assert shown.forecast.draft.cost.value == pytest.approx(2)
+    assert "waiting for sampled cases" in admin.get("/questions/bump/").text
 
 
 def test_versions_are_compared_and_rolled_back(admin):
