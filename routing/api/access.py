@@ -13,7 +13,7 @@ from jevsite.accounts.keys import find_key
 from jevsite.accounts.models import ApiKey
 from routing.models import Loop
 from routing.routes import route_of
-from routing.selectors import loops
+from routing.selectors import find_loop
 
 NO_SUCH_KEY = "The API key is missing, unknown or revoked. Send it as Authorization: Bearer KEY."
 
@@ -62,7 +62,7 @@ def loop_for(request: Request, slug: str) -> Loop:
     """Return the loop of a question that this key may use."""
     if not key_of(request).may_use(slug):
         raise PermissionDenied(f"This key may not use the question {slug}.")
-    loop = next(iter(loops().filter(question__slug=slug)), None)
+    loop = find_loop(slug)
     if loop is None or route_of(loop).question.provisional:
         raise NotFound(f"There is no question named {slug}.")
     return loop

@@ -1,33 +1,29 @@
-"""Finding the questions that a call asks, by their content."""
-
-from collections.abc import Collection
-
-from django.db.models import F
+"""Finding the question that a caller asks, by its content."""
 
 from jevsite.accounts.models import ApiKey
+from jevsite.rows import execute
 from routing.changes import AUTOMATIC
 from routing.gateway.questions import Asked
 from routing.models import Loop
 from routing.routes import Route, route_of
-from routing.selectors import loops
+from routing.selectors import find_loop
+
+_WORDED = """
+    SELECT slug FROM routing_question
+    WHERE id IN (SELECT question_id FROM routing_wording WHERE fingerprint = %s)
+"""
 
 
-def recognise(questions: Collection[Asked], *, key: ApiKey) -> dict[str, Loop]:
-    """Return, by fingerprint, the loop of each question that is known and that the key may use.
+def recognise(asked: Asked, *, key: ApiKey) -> Loop | None:
+    """Return the loop of the question, if it is known and the key may use it.
 
-    This is one query, and nothing of it is cached: a question that an admin has just declared
-    takes the very next call, on every host.
+    The match is not cached, so a question that an admin has just declared takes the very next
+    call, on every host.
     """
-    wanted = {asked.fingerprint: asked for asked in questions}
-    candidates = loops().annotate(worded=F("question__wordings__fingerprint"))
-    found: dict[str, Loop] = {}
-    for loop in sorted(
-        candidates.filter(worded__in=wanted), key=lambda loop: _rank(route_of(loop), loop.worded)
-    ):
-        route = route_of(loop)
-        if key.may_use(route.question.slug) and _still_fits(route, wanted[loop.worded]):
-            found.setdefault(loop.worded, loop)
-    return found
+    slugs = [slug for (slug,) in execute(_WORDED, asked.fingerprint) if key.may_use(slug)]
+    loops = filter(None, map(find_loop, slugs))
+    fitting = (loop for loop in loops if _still_fits(route_of(loop), asked))
+    return min(fitting, key=lambda loop: _rank(route_of(loop), asked.fingerprint), default=None)
 
 
 def _rank(route: Route, fingerprint: str) -> tuple[bool, bool, bool, int]:

@@ -12,6 +12,7 @@ from jevsite.errors import Refused
 from routing.content import content_json
 from routing.gateway.calls import Call
 from routing.gateway.errors import Forbidden
+from routing.gateway.questions import Asked
 from routing.gateway.recognising import recognise
 from routing.gateway.undeclared import admit_question
 from routing.intake import Intake
@@ -56,26 +57,30 @@ def submit_call(*, call: Call, key: ApiKey) -> Result:
 
 
 def _loops_of(call: Call, key: ApiKey) -> dict[str, Loop]:
+    """Every question is checked before any is admitted, so a refused call leaves none behind."""
     questions = {name: asked for name, asked in call.questions.items() if asked.wording}
-    known = recognise(questions.values(), key=key)
-    undeclared = {}
-    for name, asked in questions.items():
-        loop = known.get(asked.fingerprint)
-        if loop is None and key.questions:
-            raise Forbidden(f"questions.{name} matches no question that this key may use.")
-        if loop is None or route_of(loop).question.provisional:
-            undeclared.setdefault(asked.fingerprint, name)
-        elif route_of(loop).caller:
-            raise Refused(
-                f"questions.{name} is {route_of(loop).question}, which needs the probabilities "
-                "of your own model. Send its cases to the REST API."
-            )
-    if undeclared:
-        # A state that intake will refuse must leave no question behind.
+    known = {name: _known_loop(name, asked, key) for name, asked in questions.items()}
+    if None in known.values():
         content_json(call.submission.state, name="state")
-    for fingerprint, name in undeclared.items():
-        known[fingerprint] = admit_question(name=name, asked=questions[name], key=key)
-    return {name: known[asked.fingerprint] for name, asked in questions.items()}
+    return {
+        name: known[name] or admit_question(name=name, asked=asked, key=key)
+        for name, asked in questions.items()
+    }
+
+
+def _known_loop(name: str, asked: Asked, key: ApiKey) -> Loop | None:
+    """Return None for a question that is undeclared and has not yet been kept."""
+    if (loop := recognise(asked, key=key)) is None:
+        if key.questions:
+            raise Forbidden(f"questions.{name} matches no question that this key may use.")
+        return None
+    route = route_of(loop)
+    if route.caller:
+        raise Refused(
+            f"questions.{name} is {route.question}, which needs the probabilities "
+            "of your own model. Send its cases to the REST API."
+        )
+    return None if route.question.provisional else loop
 
 
 def _first_attempt(loop: Loop, submission: Submission, reading: Reading) -> Case | None:

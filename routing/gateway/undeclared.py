@@ -23,7 +23,7 @@ from routing.gateway.questions import Asked
 from routing.gateway.recognising import recognise
 from routing.models import Case, Change, Loop, Question, Teacher
 from routing.routes import route_of
-from routing.selectors import loops
+from routing.selectors import locked_loop
 from routing.specs.policy import CostSpec, PolicySpec
 
 CASES_TO_KEEP = 3
@@ -43,12 +43,12 @@ def admit_question(*, name: str, asked: Asked, key: ApiKey) -> Loop:
         raise Refused(
             f"questions.{name} matches no declared question, and no teacher is the default."
         )
-    if (loop := recognise([asked], key=key).get(asked.fingerprint)) is None:
+    if (loop := recognise(asked, key=key)) is None:
         question = _create(name, asked, teacher)
     elif (question := route_of(loop).question).provisional:
         _ask_again(question, teacher)
     Question.objects.filter(pk=question.pk).update(asked_at=timezone.now())
-    return loops().get(pk=question.pk)
+    return locked_loop(question.pk)
 
 
 def forget_provisional() -> None:

@@ -59,5 +59,5 @@ def _locked_key(key_id: int) -> ApiKey:
 
 
 def _limits(questions: Sequence[str], requests_per_minute: int | None) -> str:
-    rate = f"{requests_per_minute} requests a minute" if requests_per_minute else "no rate limit"
+    rate = f"at most {requests_per_minute} a minute" if requests_per_minute else "no rate limit"
     return f"{', '.join(questions) or 'all questions'}; {rate}"

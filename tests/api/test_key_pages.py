@@ -41,7 +41,7 @@ def test_an_admin_creates_limits_and_revokes_a_key(page, person):
     log = Change.objects.filter(kind=Change.Kind.ACCESS, author="admin").order_by("pk")
     assert [change.summary for change in log] == [
         "Created the key <b>shop</b>: all questions; no rate limit.",
-        "Set the limits of the key <b>shop</b>: queue; 1 requests a minute.",
+        "Set the limits of the key <b>shop</b>: queue; at most 1 a minute.",
         "Revoked the key <b>shop</b>.",
     ]
 
