@@ -2,25 +2,33 @@
 
 from routing.stats.certificate import smallest_sample
 
-COLD_RATE = 0.4
-GROWING_RATE = 0.15
+# Until a student serves, the teachers are asked anyway: the rate only splits their answers
+# between certifying and training.
+COLD_RATE = 0.5
 WARM_RATE = 0.02
+# Sizes of sample, as multiples of the smallest that can certify anything.
+SAMPLE_AIMED_AT = 7
+SAMPLE_KEPT = 25
 BURST_RATE = 0.5
 BURST_LENGTH = 30
-SHADOW_CASES = 30
+# At the warm rate, each of these keeps a better student waiting for fifty cases.
+SHADOW_CASES = 10
 FIRST_LABELS = 100
 GROWTH = 1.2
+SAMPLE_GROWTH = 1.25
 
 
 def base_rate(*, cases: int, sample: int, coverage: float | None, budget: float) -> float:
     """Return the share of cases to sample while no loss is being looked into.
 
-    `cases` have arrived since the last break, `sample` of them certify, and `coverage` is the
-    serving student's, or None if there is none.
+    `sample` cases certify, and `coverage` is the serving student's, or None if there is none.
+    The rate falls as the sample fills, so it is bought early: a sampled case costs a call only
+    if the student would have answered it, and each one tightens the bound less than the last.
     """
-    if sample >= 7 * smallest_sample(budget):
-        return WARM_RATE
-    return COLD_RATE if coverage is None else GROWING_RATE
+    unfilled = 1 - sample / (SAMPLE_AIMED_AT * smallest_sample(budget))
+    if coverage is None and unfilled > 0:
+        return COLD_RATE
+    return max(COLD_RATE * unfilled, WARM_RATE)
 
 
 def sampling_rate(*, base: float, burst_left: int) -> float:
@@ -34,7 +42,7 @@ def next_burst(*, burst_left: int, lost: bool) -> int:
 
 def cases_to_release(*, sample: int, training: int, budget: float) -> int:
     """Return how many of the oldest sampled cases leave certification, for good, to train."""
-    return max(sample - 25 * smallest_sample(budget), 0)
+    return max(sample - SAMPLE_KEPT * smallest_sample(budget), 0)
 
 
 def refit_due(*, labels: int, labels_at_fit: int, sample: int, budget: float) -> bool:
@@ -45,4 +53,4 @@ def refit_due(*, labels: int, labels_at_fit: int, sample: int, budget: float) ->
 
 def recertification_due(*, sample: int, sample_at_last: int, budget: float) -> bool:
     """Say whether the sample has grown enough to certify the latest student anew, unfitted."""
-    return sample >= max(smallest_sample(budget), 1.5 * sample_at_last)
+    return sample >= max(smallest_sample(budget), SAMPLE_GROWTH * sample_at_last)
