@@ -76,7 +76,7 @@ def speed(cases: int, waiting: int) -> None:
 
 def drain(cases: int, reviewers: int, overlap: int) -> None:
     """Reviewers answer at once, and now and then skip, undo, send twice or disagree."""
-    from review.models import Verdict
+    from review.models import Item, Verdict
     from routing.models import Case, Referral
 
     _fill(cases, labels=["yes", "no"], overlap=overlap)
@@ -86,6 +86,7 @@ def drain(cases: int, reviewers: int, overlap: int) -> None:
         list(pool.map(_work_carelessly, clients, range(reviewers)))
     seconds = time.perf_counter() - started
     # An undo or a skip at the very end can leave a case for which everyone else has gone home.
+    late = Item.objects.filter(state=Item.State.OPEN).count()
     for client in clients:
         client.post("/review/queue/skipped/")
         _work(client, "/review/queue/", lambda _: "yes")
@@ -97,7 +98,8 @@ def drain(cases: int, reviewers: int, overlap: int) -> None:
     exact = sum(verdicts[case] == people[case] == overlap for case in verdicts)
     stranded = Case.objects.exclude(status="decided").count() + Referral.objects.count()
     print(f"{exact} of {cases} cases have exactly {overlap} verdicts, from different people")
-    print(f"{stranded} stranded; {len(turns) / seconds:.0f} verdicts a second")
+    print(f"{late} needed a second visit; {stranded} stranded")
+    print(f"{len(turns) / seconds:.0f} verdicts a second")
     sys.exit(exact != cases or stranded > 0)
 
 

@@ -109,7 +109,7 @@ class CaseFilterForm(forms.Form):
         data = self.cleaned_data
         found = Q(**{k: data[k] for k in ("status", "source", "label", "segment") if data[k]})
         if data["mark"]:
-            found &= MARKS[data["mark"]][1]
+            found &= MARKS[data["mark"]][1]()
         if data["since"]:
             found &= Q(created_at__gte=_start_of(data["since"]))
         if data["until"]:

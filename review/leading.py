@@ -18,7 +18,7 @@ from routing.submissions import check_label
 
 
 def correct_case(*, case: Case, label: str, by: User, note: str = "") -> None:
-    """Decide any case, whoever decided it before or holds it now."""
+    """Decide any case, whoever decided it before or holds it now. A repeat changes nothing."""
     admit_cases()
     with writing():
         route = route_of(locked_loop(case.question_id))
@@ -27,10 +27,11 @@ def correct_case(*, case: Case, label: str, by: User, note: str = "") -> None:
         if note:
             check_not_erased(case)
         item = item_of(case) or Item(question_id=case.question_id, case=case, digest=case.digest)
+        last = item.final
+        if last and not last.lease_id and (last.label, last.note) == (label, note):
+            return
         if item.kind not in (Item.Kind.WAITING, Item.Kind.FOLLOW_UP):
             item.kind = Item.Kind.CORRECTION
-        elif item.final and item.final.ruling and item.final.label == label and not note:
-            return
         item.save()
         Verdict.objects.create(
             item=item, question_id=item.question_id, person=by, label=label, note=note, ruling=True

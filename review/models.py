@@ -92,7 +92,7 @@ class Item(models.Model):
             models.Index(fields=["digest", "question", "state"], name="item_twin"),
             models.Index(fields=["referral", "state"], name="item_referral"),
             models.Index(
-                fields=["assignee", "question", "state", "turn_at"],
+                fields=["question", "state", "turn_at"],
                 condition=Q(assignee__isnull=False),
                 name="item_assignee",
             ),

@@ -41,7 +41,7 @@ def change_person(
     person.save(update_fields=["role", "is_active", "email"])
     assign_questions(person=person, questions=questions)
     # They may no longer be able to take the cases that were kept for them.
-    Item.objects.filter(assignee=person).update(assignee=None)
+    Item.objects.filter(assignee__isnull=False, assignee=person).update(assignee=None)
     summary = f"Set {_access(person, questions)}." if is_active else f"Deactivated {person}."
     log_change(Change.Kind.ACCESS, summary, by=by)
 

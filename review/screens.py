@@ -10,8 +10,7 @@ from django.db.models import Exists, OuterRef
 from jevsite.accounts.models import User
 from review.leases import skipped_leases
 from review.models import Item, Lease
-from review.selectors import live_leases
-from routing.models import CaseText
+from review.selectors import live_leases, text_of
 from routing.routes import Route
 from routing.student.text import flatten
 
@@ -46,7 +45,7 @@ def case_screen(route: Route, lease: Lease) -> dict[str, Any]:
     hinted = [] if lease.blind else dict.fromkeys([item.suggestion, *item.shortlist])
     searchable = len(options) > DIGITS and route.prompt.type != "score"
     screen = {
-        "text": CaseText.objects.filter(pk=item.case_id).first(),
+        "text": text_of(item.case_id),
         "reason": "" if lease.blind else item.reason,
         "choices": _choices(route, options, [key for key in hinted if key in options], searchable),
         "options": list(options.items()) if searchable else None,

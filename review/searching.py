@@ -1,13 +1,14 @@
 """Finding cases. A request looks through a bounded stretch of them, however rare its matches."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Substr
+from django.utils import timezone
 from pydantic_core import from_json
 
 from review.models import Item
@@ -19,20 +20,30 @@ STRETCH = 20_000
 PREVIEW = 300
 
 
-def _queued(**fields: object) -> Q:
-    return Q(Exists(Item.objects.filter(case=OuterRef("pk"), **fields)))
+def _queued(state: Item.State) -> Q:
+    return Q(Exists(Item.objects.filter(case=OuterRef("pk"), state=state)))
 
 
-MARKS = {
-    "verdict": ("With a verdict", Q(verdict__gt="")),
-    "corrected": (
-        "Decided more than once",
-        Q(Exists(Decision.objects.filter(case=OuterRef("pk"), number=2))),
-    ),
-    "with_lead": ("Waiting for a lead", _queued(state=Item.State.WITH_LEAD)),
-    "sampled": ("Sampled", Q(sampled=True)),
-    "spot_check": ("Spot checks", Q(spot_rate__isnull=False)),
-    "gold": ("Gold", _queued(state=Item.State.GOLD)),
+def _overdue() -> Q:
+    late = Q(pk__in=[])
+    for question in Question.objects.listed():
+        if question.policy and (deadline := question.policy.spec.review.deadline):
+            late |= Q(question=question, created_at__lt=timezone.now() - deadline)
+    return late & ~Q(status=Case.Status.DECIDED)
+
+
+def _decided_again() -> Q:
+    return Q(Exists(Decision.objects.filter(case=OuterRef("pk"), number=2)))
+
+
+MARKS: dict[str, tuple[str, Callable[[], Q]]] = {
+    "overdue": ("Overdue", _overdue),
+    "with_lead": ("Waiting for a lead", lambda: _queued(Item.State.WITH_LEAD)),
+    "verdict": ("With a verdict", lambda: Q(verdict__gt="")),
+    "corrected": ("Decided more than once", _decided_again),
+    "sampled": ("Sampled", lambda: Q(sampled=True)),
+    "spot_check": ("Spot checks", lambda: Q(spot_rate__isnull=False)),
+    "gold": ("Gold", lambda: _queued(Item.State.GOLD)),
 }
 
 

@@ -1,4 +1,4 @@
-"""Reading the queue. Nothing here touches a case's text, and every query has an index."""
+"""Reading the queue. Counts and lists use indexes alone, and never a case's text."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -9,9 +9,10 @@ from django.utils import timezone
 
 from jevsite.accounts.models import User
 from jevsite.accounts.roles import LEADS, OVERSEERS, Role
+from jevsite.rows import select
 from review.models import Item, Lease, Verdict
 from routing.deadlines import late_with_teachers
-from routing.models import Case, Loop, Question
+from routing.models import Case, CaseText, Loop, Question
 from routing.routes import Route, route_of
 
 PACE_VERDICTS = 500
@@ -33,7 +34,7 @@ class Backlog:
 
 
 def questions_of(person: User) -> QuerySet[Question]:
-    questions = Question.objects.listed()
+    questions = Question.objects.filter(provisional=False)
     return questions if person.role in OVERSEERS else questions.filter(assignments__person=person)
 
 
@@ -47,6 +48,19 @@ def people_for(item: Item) -> QuerySet[User]:
 
 def item_of(case: Case) -> Item | None:
     return case.items.exclude(kind=Item.Kind.GOLD).first()
+
+
+def text_of(case_id: int) -> CaseText | None:
+    return next(iter(select(CaseText, "case_id = %s", case_id)), None)
+
+
+def has_twin(item: Item, *, sampled: bool = False) -> bool:
+    """Say whether an identical case is unfinished; with `sampled`, a sampled one."""
+    twin = """
+        digest = %s AND question_id = %s AND state IN ('open', 'with_lead') AND id <> %s
+        AND (sampled OR NOT %s) LIMIT 1
+    """
+    return bool(select(Item, twin, item.digest, item.question_id, item.pk, sampled))
 
 
 def unfinished_items(question_id: int) -> QuerySet[Item]:

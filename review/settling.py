@@ -9,8 +9,10 @@ from django.db.models import Min, QuerySet
 
 from jevsite.background import nudge
 from jevsite.db import writing
+from jevsite.rows import select, update
 from review.models import Item, Verdict
-from routing.models import Loop, Referral
+from review.selectors import has_twin
+from routing.models import Referral
 from routing.routes import route_of
 from routing.selectors import locked_loop
 from routing.verdicts import abandon_case, record_spot_check, settle_case, withdraw_verdict
@@ -25,14 +27,14 @@ def resolve(item: Item) -> None:
     earlier_id, item.final = item.final_id, _final_verdict(item, verdicts)
     if item.final_id == earlier_id:
         item.state = _state(item, verdicts)
-        item.save(update_fields=["state"])
+        update(item, "state")
         return
     twins = 0
     if earlier_id:
         followers = Item.objects.filter(final=earlier_id, final__item=item).exclude(pk=item.pk)
         twins += followers.update(final=item.final, undelivered=True)
     deliver(item)
-    if item.final:
+    if item.final and has_twin(item):
         waiting = _unfinished_twins(item, blind=all(each.blind for each in verdicts))
         twins += waiting.update(final=item.final, state=Item.State.DONE, undelivered=True)
     if twins and deliver_to_twins(question_id=item.question_id, limit=TWINS_AT_ONCE):
@@ -61,7 +63,7 @@ def deliver(item: Item) -> None:
     if not final.label:
         _give_up(item, final)
         return
-    if final.label not in route_of(Loop.objects.get(pk=item.question_id)).labels:
+    if final.label not in route_of(locked_loop(item.question_id)).labels:
         # The option was retired while the verdict was on its way to this twin.
         item.verdicts.filter(withdrawn_at=None).update(withdrawn_at=final.created_at)
         item.final = None
@@ -93,7 +95,7 @@ def drop(item: Item, *, reason: str) -> None:
 
 
 def _verdicts_in_force(item: Item) -> list[Verdict]:
-    return list(item.verdicts.filter(withdrawn_at=None).select_related("person").order_by("pk"))
+    return select(Verdict, "item_id = %s AND withdrawn_at IS NULL ORDER BY id", item.pk)
 
 
 def _final_verdict(item: Item, verdicts: Sequence[Verdict]) -> Verdict | None:
@@ -148,7 +150,7 @@ def _reopen(item: Item) -> None:
     item.referral = _withdraw(item)
     item.state = _state(item, _verdicts_in_force(item))
     if item.spot_rate and not item.spot_until:
-        spec = route_of(Loop.objects.get(pk=item.question_id)).policy.review
+        spec = route_of(locked_loop(item.question_id)).policy.review
         item.spot_until = item.case.created_at + spec.spot_check_life
     if not (item.is_referred or item.spot_until):
         item.state = Item.State.DROPPED

@@ -20,7 +20,7 @@ BATCH = 50
 
 
 def deliver_verdicts() -> None:
-    undelivered = Item.objects.filter(undelivered=True)
+    undelivered = Item.objects.filter(undelivered=True).order_by("question_id")
     while question_id := undelivered.values_list("question_id", flat=True).first():
         deliver_to_twins(question_id=question_id, limit=BATCH)
 

@@ -386,7 +386,7 @@ class Migration(migrations.Migration):
             model_name="item",
             index=models.Index(
                 condition=models.Q(("assignee__isnull", False)),
-                fields=["assignee", "question", "state", "turn_at"],
+                fields=["question", "state", "turn_at"],
                 name="item_assignee",
             ),
         ),

@@ -18,10 +18,10 @@ from review.leases import ADMITTED_ON_DEMAND
 from review.models import Item
 from review.quality import LATEST, measure_quality
 from review.searching import PAGE, find_cases, previews
-from review.selectors import item_of, live_leases
+from review.selectors import item_of, live_leases, text_of
 from review.timeline import timeline
 from review.views.refusals import shown_on
-from routing.models import Case, CaseText, Question
+from routing.models import Case, Question
 from routing.routes import route_of
 
 
@@ -66,7 +66,7 @@ def case_page(request: SignedInRequest, pk: UUID) -> HttpResponse:
             return redirect(request.path)
     context = {
         "case": case,
-        "text": CaseText.objects.filter(case=case).first(),
+        "text": text_of(case.pk),
         "item": item,
         "gold": gold,
         "holders": item and live_leases(case.question_id).filter(item=item).count(),

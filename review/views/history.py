@@ -12,11 +12,10 @@ from jevsite.accounts.roles import REVIEWERS, allow
 from review.forms import AnswerForm
 from review.models import Lease, Verdict
 from review.searching import PAGE, previews
-from review.selectors import ended_leases
+from review.selectors import ended_leases, text_of
 from review.verdicts import amend_verdict
 from review.views.refusals import shown_on
 from review.views.workbench import own_lease, own_route
-from routing.models import CaseText
 
 KEPT_IN_VIEW = 1000
 
@@ -45,6 +44,6 @@ def amend(request: SignedInRequest, slug: str, pk: UUID) -> HttpResponse:
             amend_verdict(lease=lease, **form.cleaned_data)
             messages.success(request, f"Saved: {form.cleaned_data['label'] or 'cannot tell'}")
             return redirect("review:history", slug)
-    text = CaseText.objects.filter(pk=lease.item.case_id).first()
+    text = text_of(lease.item.case_id)
     context = {"question": route.question, "form": form, "text": text}
     return render(request, "review/amend.html", context)

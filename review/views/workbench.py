@@ -5,7 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
@@ -21,10 +21,14 @@ from review.screens import case_screen, leftovers
 from review.selectors import backlog, ended_leases, midnight, questions_of
 from review.similar import similar_cases
 from routing.routes import Route, route_of
+from routing.selectors import find_loop
 
 
 def own_route(request: SignedInRequest, slug: str) -> Route:
-    return route_of(get_object_or_404(questions_of(request.user), slug=slug).loop)
+    own = questions_of(request.user).filter(slug=slug)
+    if not (own.exists() and (loop := find_loop(slug))):
+        raise Http404
+    return route_of(loop)
 
 
 def own_lease(request: SignedInRequest, route: Route, pk: UUID) -> Lease:
@@ -49,7 +53,9 @@ def home(request: SignedInRequest) -> HttpResponse:
 @require_safe
 @never_cache
 def workbench(request: SignedInRequest, slug: str) -> HttpResponse:
-    return _next_case(request, own_route(request, slug), ruling=False)
+    route = own_route(request, slug)
+    admit_cases(limit=leases.ADMITTED_ON_DEMAND)
+    return _next_case(request, route, ruling=False)
 
 
 @allow(LEADS)
@@ -86,6 +92,8 @@ def skip(request: SignedInRequest, slug: str, pk: UUID) -> HttpResponse:
 def undo(request: SignedInRequest, slug: str, pk: UUID) -> HttpResponse:
     def take_back(lease: Lease) -> str:
         verdicts.undo_turn(lease=lease)
+        # Callers who were given the verdict as a standing one now wait for the next.
+        admit_cases()
         return "Undone. Here is that case again."
 
     return _act(request, slug, pk, take_back)

@@ -8,7 +8,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from review import recalls, searching
+from review import recalls, searching, upkeep
 from review.models import Item, Recall
 from routing.decisions import decide
 from routing.ledger import Ledger
@@ -94,11 +94,36 @@ def test_lists_counts_and_the_next_case_cost_the_same_however_long_the_queue(lea
     assert len([sql for sql in many if "state_json" in sql and "SUBSTR" not in sql]) == 1
 
 
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="reads SQLite's query plans")
+def test_no_query_of_the_workbench_or_its_jobs_walks_a_whole_table(lead, draws):
+    queue(review={"deadline_minutes": 1, "daily_capacity": 1, "fallback": "best-answer"})
+    draws.value = 0.05
+    send("first"), send("second")
+
+    with CaptureQueriesContext(connection) as captured:
+        lead.client.get("/review/")
+        lead.open().act("skip").answer("sales").undo().open("history/")
+        for job in (upkeep.expire_items, upkeep.apply_fallbacks, upkeep.deliver_verdicts):
+            job()
+
+    with connection.cursor() as cursor:
+        steps = [
+            step
+            for query in captured.captured_queries
+            if query["sql"].startswith(("SELECT", "UPDATE"))
+            for *_, step in cursor.execute(f"EXPLAIN QUERY PLAN {query['sql']}").fetchall()
+        ]
+    small = {"SCAN routing_question", "SCAN routing_loop"}
+    assert len(steps) > 100
+    assert {step for step in steps if step.startswith("SCAN") and "INDEX" not in step} <= small
+
+
 def test_a_lead_corrects_an_automated_decision_and_the_page_shows_its_history(lead):
     case = send("only", billing=0.9)
     correction = {"action": "correct", "label": "sales", "note": "Asks for a quote"}
 
-    page = lead.client.post(f"/cases/{case}/", correction, follow=True)
+    for _ in range(2):
+        page = lead.client.post(f"/cases/{case}/", correction, follow=True)
 
     assert told(case) == [("case.decided", "billing"), ("case.corrected", "sales")]
     assert fresh(case).verdict == "sales"

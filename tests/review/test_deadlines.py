@@ -35,6 +35,9 @@ def test_an_overdue_case_shows_and_by_default_keeps_waiting():
     home = Desk("a").client.get("/review/").text
     assert "1 overdue" in home
     assert "Oldest wait: 1\xa0hour" in home
+    send("timely")
+    listed = Desk("lead", "lead").client.get("/cases/?mark=overdue").context["rows"]
+    assert listed == [(case, "late")]
 
 
 def test_an_overdue_case_gets_the_best_answer_if_chosen_and_a_person_can_still_correct_it():

@@ -3,10 +3,12 @@ import sys
 
 import pytest
 
+from review.admission import admit_cases
 from review.models import Lease, Verdict
+from review.selectors import backlog
 from routing.models import CaseText, Referral
 from routing.verdicts import settle_case
-from tests.review.desk import Desk, fresh, let_pass, queue, send
+from tests.review.desk import Desk, fresh, let_pass, queue, send, told
 from tests.servers import ROOT
 
 
@@ -28,6 +30,18 @@ def test_twenty_simultaneous_reviewers_give_each_case_exactly_its_verdicts(store
 
     assert done.returncode == 0, done.stdout + done.stderr
     assert "60 of 60" in done.stdout
+
+
+def test_a_case_is_queued_and_counted_once_however_often_it_is_sent_or_admitted(draws):
+    question = queue()
+    draws.value = 0.05
+    for _ in range(2):
+        case = send("referred, and a spot check too", idempotency_key="once")
+        admit_cases()
+
+    counts = backlog(question.pk)
+    assert (counts.waiting, counts.others) == (1, 0)
+    assert len(Desk("a").work("sales")) == len(told(case)) == 1
 
 
 def test_reloading_keeps_the_same_case():

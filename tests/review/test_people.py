@@ -7,13 +7,18 @@ from routing.models import Change
 from tests.review.desk import Desk, fresh, queue, send
 
 
+def signs_in(client, username, password):
+    form = {"username": username, "password": password}
+    return client.post("/accounts/login/", form).status_code == 302
+
+
 def test_an_admin_adds_a_reviewer_who_then_sees_only_their_own_questions():
     own, _ = queue(), queue("secret")
     form = {"username": "new", "role": "reviewer", "questions": [own.pk]}
     page = Desk("admin", "admin").client.post("/people/new/", form)
     client = Client()
 
-    assert client.login(username="new", password=page.context["password"])
+    assert signs_in(client, "new", page.context["password"])
 
     assert [question for question, *_ in client.get("/review/").context["queues"]] == [own]
     assert client.get("/review/secret/").status_code == 404
@@ -45,8 +50,8 @@ def test_resetting_a_password_ends_the_old_one_and_its_sessions():
     page = admin.client.post(f"/people/{desk.user.pk}/password/")
 
     assert desk.client.get("/review/").status_code == 302
-    assert not Client().login(username="a", password="secret")
-    assert Client().login(username="a", password=page.context["password"])
+    assert not signs_in(Client(), "a", "secret")
+    assert signs_in(Client(), "a", page.context["password"])
 
 
 def test_the_last_admin_cannot_be_removed():
