@@ -26,7 +26,6 @@ from benchmarks.store import open_store
 
 FRAGMENT = {"HX-Request": "true"}
 TURN = re.compile(r'action="(/review/\S+/)verdict/"')
-STATE = re.compile(r"case (\d+)<")
 
 
 def main() -> None:
@@ -89,8 +88,8 @@ def drain(cases: int, reviewers: int, overlap: int) -> None:
     late = Item.objects.filter(state=Item.State.OPEN).count()
     for client in clients:
         client.post("/review/queue/skipped/")
-        _work(client, "/review/queue/", lambda _: "yes")
-    _work(_signed_in("judge"), "/review/queue/disputes/", lambda _: "yes")
+        _agree(client, "/review/queue/")
+    _agree(_signed_in("judge"), "/review/queue/disputes/")
 
     given = Verdict.objects.filter(withdrawn_at=None, ruling=False)
     turns = list(given.values_list("item__case", "person"))
@@ -104,31 +103,36 @@ def drain(cases: int, reviewers: int, overlap: int) -> None:
 
 
 def alpha(file: Path) -> None:
-    """Put each rating through the workbench, then read alpha off the leads' page."""
+    """Store each rating as a verdict, then read alpha off the leads' page."""
     import krippendorff
+
+    from jevsite.accounts.models import User
+    from review import tasks
+    from review.models import Item, Verdict
+    from review.quality import measure_quality
+    from routing.models import Loop
+    from routing.routes import route_of
 
     with gzip.open(file, "rt") as lines:
         ratings = [json.loads(line)["raters"] for line in lines]
     labels, raters = sorted({label for row in ratings for label in row}), len(ratings[0])
     _fill(len(ratings), labels=labels, overlap=raters)
-    for rater in range(raters):
-        _work(_signed_in(f"rater-{rater}"), "/review/queue/", lambda n, r=rater: ratings[n][r])
+    tasks.admit_cases.run()
+    people = [User.objects.create_user(f"rater-{number}") for number in range(raters)]
+    Verdict.objects.bulk_create(
+        Verdict(item=item, question_id=item.question_id, person=person, label=label, seconds=1)
+        for item, row in zip(Item.objects.order_by("case"), ratings, strict=True)
+        for person, label in zip(people, row, strict=True)
+    )
     lead = _signed_in("lead")
     shown = re.search(r"alpha</dt>\s*<dd>(.*?)</dd>", lead.get("/cases/quality/").text)
+    ours = measure_quality(route_of(Loop.objects.get())).alpha
     counts = [[row.count(label) for label in labels] for row in ratings]
     theirs = krippendorff.alpha(value_counts=counts, level_of_measurement="nominal")
     print(f"{len(ratings):,} cases, {raters} ratings each")
-    print(f"the page: {shown and shown[1]}; unrounded: {_quality().alpha}")
+    print(f"the page: {shown and shown[1]}; unrounded: {ours}")
     print(f"the krippendorff package: {theirs}")
     _report("/cases/quality/", lambda: _ok(lead.get("/cases/quality/")))
-
-
-def _quality() -> Any:
-    from review.quality import measure_quality
-    from routing.models import Loop
-    from routing.routes import route_of
-
-    return measure_quality(route_of(Loop.objects.get()))
 
 
 def _fill(cases: int, *, labels: list[str], overlap: int) -> None:
@@ -163,10 +167,10 @@ def _post(client: Any, page: Any, action: str, **fields: str) -> Any:
     return _ok(client.post(f"{turn}{action}/", fields, headers=FRAGMENT))
 
 
-def _work(client: Any, path: str, label_of: Callable[[int], str]) -> None:
+def _agree(client: Any, path: str) -> None:
     page = _ok(client.get(path))
-    while shown := STATE.search(page.text):
-        page = _post(client, page, "verdict", label=label_of(int(shown[1])))
+    while TURN.search(page.text):
+        page = _post(client, page, "verdict", label="yes")
 
 
 def _work_carelessly(client: Any, seed: int) -> None:

@@ -3,6 +3,8 @@
 import secrets
 from collections.abc import Collection
 
+from axes.utils import reset as unlock
+
 from jevsite.accounts.models import User
 from jevsite.accounts.people import create_person
 from jevsite.accounts.roles import Role
@@ -56,9 +58,10 @@ def assign_questions(*, person: User, questions: Collection[Question]) -> None:
 
 @writing()
 def reset_password(*, person: User, by: Author) -> str:
-    """Return a new password. The person's sessions end with the old one."""
+    """Return a new password. The person's sessions, and any lockout, end with the old one."""
     person.set_password(password := secrets.token_hex(8))
     person.save(update_fields=["password"])
+    unlock(username=person.username)
     log_change(Change.Kind.ACCESS, f"Reset the password of {person}.", by=by)
     return password
 

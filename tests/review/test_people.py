@@ -44,8 +44,10 @@ def test_taking_a_question_away_or_deactivating_works_at_once(change, status):
     assert fresh(case).verdict == ""
 
 
-def test_resetting_a_password_ends_the_old_one_and_its_sessions():
+def test_resetting_a_password_ends_the_old_one_its_sessions_and_a_lockout(settings):
     desk, admin = Desk("a"), Desk("admin", "admin")
+    for _ in range(settings.AXES_FAILURE_LIMIT):
+        signs_in(Client(), "a", "forgotten")
 
     page = admin.client.post(f"/people/{desk.user.pk}/password/")
 
