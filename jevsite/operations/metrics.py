@@ -14,9 +14,9 @@ from audit.traffic import TIERS
 from jevsite.accounts.models import ApiKey
 from jevsite.operations.timing import REQUEST_SECONDS
 from review.selectors import backlog
-from routing.models import Ask, Loop, Question, Tally, Teacher
+from routing.models import Ask, Case, Loop, Question, Tally, Teacher
 from routing.stats.agreement import Status
-from routing.webhooks.models import Delivery
+from routing.webhooks.models import Delivery, Endpoint
 
 HELP = {
     "decisions_total": "First decisions, by the tier that made them.",
@@ -102,8 +102,8 @@ def _waits(loop: Loop) -> Iterator[Sample]:
     yield "queue_overdue_cases", {}, queue.overdue
     yield "queue_age_seconds", {}, queue.oldest_wait.total_seconds() if queue.oldest_wait else 0
     # `+ 0` keeps the planner on the few asks, and off the question's many cases.
-    asks = Ask.objects.alias(of=F("case__question_id") + 0).filter(of=loop.pk)
-    owed = asks.aggregate(cases=Count("pk"), oldest=Min("case__created_at"))
+    asked = Case.objects.filter(pk__in=Ask.objects.values("case_id")).alias(of=F("question_id") + 0)
+    owed = asked.filter(of=loop.pk).aggregate(cases=Count("pk"), oldest=Min("created_at"))
     yield "teacher_queue_cases", {}, owed["cases"]
     yield "teacher_queue_age_seconds", {}, _age(owed["oldest"])
     yield "training_delay_seconds", {}, _age(loop.due_at)
@@ -112,7 +112,8 @@ def _waits(loop: Loop) -> Iterator[Sample]:
 def _site() -> Iterator[Sample]:
     for teacher in Teacher.objects.all():
         yield "teacher_paused", {"teacher": teacher.slug}, teacher.is_paused
-    owed = Delivery.objects.filter(endpoint__enabled=True, status=Delivery.Status.PENDING)
+    enabled = Endpoint.objects.filter(enabled=True)
+    owed = Delivery.objects.filter(endpoint__in=enabled, status=Delivery.Status.PENDING)
     yield "webhooks_pending", {}, owed.count()
 
 

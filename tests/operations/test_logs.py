@@ -50,7 +50,11 @@ def test_a_database_error_does_not_quote_its_input(db, written):
 
 
 def test_a_failed_celery_job_does_not_quote_its_error(written):
-    app.task(lambda: int(TEXT), name="failing").apply()
+    @app.task(name="failing", shared=False)
+    def failing():
+        int(TEXT)
+
+    failing.apply()
     [entry] = written()
     assert "failing" in entry["message"]
     assert entry["errors"][0]["error"] == "ValueError"
