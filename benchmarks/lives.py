@@ -92,7 +92,7 @@ class Life:
         self.start_cold()
 
     def start_cold(self) -> None:
-        self.born, self.burst_left, self.lowest_rate = self.now, 0, 1.0
+        self.burst_left, self.lowest_rate = 0, 1.0
         self.serving: Student | None = None
         self.candidate: Student | None = None
         self.latest: Student | None = None
@@ -115,9 +115,8 @@ class Life:
 
     def advance(self, until: int) -> None:
         coverage = 1 - self.serving.threshold if self.serving else None
-        base = schedule.base_rate(
-            cases=self.now - self.born, sample=len(self.sample), coverage=coverage, budget=BUDGET
-        )
+        drawn = len(self.sample) + len(self.unusable)
+        base = schedule.base_rate(sample=drawn, serving=bool(self.serving), budget=BUDGET)
         rate = schedule.sampling_rate(base=base, burst_left=self.burst_left)
         gap = int(self.world.rng.geometric(rate))
         step = min(gap, (min(self.pending[0][0], until) if self.pending else until) - self.now)
@@ -173,9 +172,7 @@ class Life:
             self.propose(self.latest)
 
     def release(self) -> None:
-        released = schedule.cases_to_release(
-            sample=len(self.sample), training=int(self.training), budget=BUDGET
-        )
+        released = schedule.cases_to_release(sample=len(self.sample), budget=BUDGET)
         del self.sample[:released]
         self.training += released
 

@@ -105,9 +105,8 @@ class LocalTiers:
         route, case, certificate = self.route, self.case, self.loop.serving
         assert certificate
         assert certificate.student
-        embedding = reading.embedding(encoder)
         [raw], [confidence] = predict(
-            certificate.student, route.labels, [reading.text], embedding[None]
+            certificate.student, route.labels, [reading.text], lambda: reading.encode(encoder)[None]
         )
         said = self.router.hear_student(raw, confidence)
         case.student_version = version = certificate.student_version
@@ -124,8 +123,9 @@ class LocalTiers:
                 self.ledger.count(case, Tally.Kind.NOVEL)
         elif not case.sampled:
             return None
-        vector = embedding.tobytes()
-        self.ledger.add(Embedding(digest=case.digest, encoder=encoder.identity, vector=vector))
+        if reading.encoded is not None:
+            vector = reading.encoded.tobytes()
+            self.ledger.add(Embedding(digest=case.digest, encoder=encoder.identity, vector=vector))
         label, probabilities = route.labels[int(said.label)], route.sparse(raw, digits=DIGITS)
         return self.ledger.add(Answer(case=case, label=label, probabilities=probabilities))
 

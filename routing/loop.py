@@ -78,7 +78,7 @@ def announce_status(loop: Loop, status: Status, reason: str) -> None:
 
 
 def cold_rate(policy: PolicySpec) -> float:
-    return base_rate(cases=0, sample=0, coverage=None, budget=policy.sampling_budget)
+    return base_rate(sample=0, serving=False, budget=policy.sampling_budget)
 
 
 def _audit_fails(loop: Loop) -> bool:

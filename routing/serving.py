@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from functools import cached_property, lru_cache
 from uuid import UUID
@@ -55,23 +55,30 @@ class Reading:
     def __init__(self, state: Content) -> None:
         self.state = state
         self.digest = digest_of(state)
-        self._embedding: NDArray[np.float16] | None = None
+        self.encoded: NDArray[np.float16] | None = None
 
     @cached_property
     def text(self) -> str:
         return flatten(self.state)
 
-    def embedding(self, encoder: Encoder) -> NDArray[np.float16]:
-        if self._embedding is None:
-            self._embedding = encoder.encode(self.text)
-        return self._embedding
+    def encode(self, encoder: Encoder) -> NDArray[np.float16]:
+        if self.encoded is None:
+            self.encoded = encoder.encode(self.text)
+        return self.encoded
 
 
 def predict(
-    student: Student, labels: Sequence[str], texts: Sequence[str], embeddings: NDArray[np.float16]
+    student: Student,
+    labels: Sequence[str],
+    texts: Sequence[str],
+    embeddings: Callable[[], NDArray[np.float16]],
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Return probabilities in the order of `labels`, and confidences, `NEVER` for novel inputs."""
-    predictions = _load(student.pk, student.stamp).predict(texts, embeddings)
+    """Return probabilities in the order of `labels`, and confidences, `NEVER` for novel inputs.
+
+    Live cases and the sample both come through here, so the certificate covers the shortcut.
+    `embeddings` is called only if that leaves some text unanswered.
+    """
+    predictions = _load(student.pk, student.stamp).answer(texts, embeddings)
     probabilities = predictions.probabilities
     if list(labels) != student.labels:
         probabilities = probabilities[:, [student.labels.index(label) for label in labels]]

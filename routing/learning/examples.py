@@ -1,11 +1,14 @@
 """The cases that a student learns from."""
 
+from collections.abc import Sequence
+
 import numpy as np
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
+from numpy.typing import NDArray
 
 from routing.learning.embeddings import read_cases
 from routing.learning.sample import reserved_cases
-from routing.models import Case, Loop
+from routing.models import Answer, Case, Loop
 from routing.routes import Route, route_of
 from routing.student.encoder import Encoder
 from routing.student.fitting import Examples
@@ -46,7 +49,31 @@ def training_examples(loop: Loop, encoder: Encoder) -> Examples | None:
         return None
     ids, texts, embeddings = zip(*rows, strict=True)
     indices = np.array([route.labels.index(labels[pk]) for pk in ids])
-    return Examples(texts, np.array(embeddings), indices)
+    return Examples(texts, np.array(embeddings), indices, _soft_labels(route, ids, indices))
+
+
+def _soft_labels(
+    route: Route, ids: Sequence[int], indices: NDArray[np.intp]
+) -> NDArray[np.float32]:
+    """Return the probabilities of the teacher that gave each label. People's labels are certain."""
+    soft = np.eye(len(route.labels), dtype=np.float32)[indices]
+    if route.policy.cutoff is not None:
+        # The label is then the side of the cut-off, which need not be the likelier one.
+        return soft
+    rows = {pk: row for row, pk in enumerate(ids)}
+    answers = Answer.objects.filter(
+        case__question_id=route.question.pk,
+        case__pk__range=(ids[0], ids[-1]),
+        case__verdict="",
+        case__outcome="",
+        teacher__in=[teacher for teacher in route.teachers if teacher.spec.trains],
+        label=F("case__reference"),
+        probabilities__isnull=False,
+    )
+    for pk, probabilities in answers.order_by("pk").values_list("case", "probabilities").iterator():
+        if pk in rows:
+            soft[rows[pk]] = route.vector(probabilities)
+    return soft
 
 
 def descriptions(route: Route, encoder: Encoder) -> Examples:

@@ -41,7 +41,9 @@ def score_sample(loop: Loop, student: Student, encoder: Encoder) -> None:
     scores = {pk: Score(student=student, case_id=pk, confidence=NEVER) for pk in unscored}
     if rows := list(read_cases(unscored, encoder)):
         ids, texts, embeddings = zip(*rows, strict=True)
-        probabilities, confidences = predict(student, student.labels, texts, np.array(embeddings))
+        probabilities, confidences = predict(
+            student, student.labels, texts, lambda: np.array(embeddings)
+        )
         for pk, raw, confidence in zip(ids, probabilities, confidences, strict=True):
             scores[pk].label, scores[pk].confidence = student.labels[raw.argmax()], confidence
             scores[pk].probabilities = raw.astype(np.float32).tobytes()

@@ -1,5 +1,7 @@
 """A question's stored students: adding, pinning and forgetting them."""
 
+from dataclasses import replace
+
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
@@ -9,6 +11,7 @@ from routing.changes import Author, log_change
 from routing.learning.certifying import issue, put_in_service
 from routing.learning.examples import descriptions, training_examples
 from routing.learning.sample import score_sample, scored_sample
+from routing.learning.shortcuts import learn_shortcut
 from routing.models import Certificate, Change, Loop, Score, Student
 from routing.routes import route_of
 from routing.selectors import locked_loop
@@ -32,7 +35,8 @@ def fit_student(loop: Loop, encoder: Encoder) -> Student | None:
     if (examples := training_examples(loop, encoder)) is None:
         return None
     route = route_of(loop)
-    artifact = fit(examples, descriptions=descriptions(route, encoder)).to_bytes()
+    fitted = fit(examples, descriptions=descriptions(route, encoder))
+    artifact = replace(fitted, shortcut=learn_shortcut(loop)).to_bytes()
     with writing():
         latest = locked_loop(loop.pk)
         if latest.period_from != loop.period_from:

@@ -10,12 +10,11 @@ from django.utils import timezone
 from jevsite.db import writing
 from routing.learning.calibrating import recalibrate_if_due
 from routing.learning.certifying import clear_break, judge_shadow, nominate, student_of
-from routing.learning.examples import training_cases
 from routing.learning.lease import trainer_lease
-from routing.learning.sample import judge_reuse, sample_cases, score_sample
+from routing.learning.sample import judge_reuse, reserved_cases, sample_cases, score_sample
 from routing.learning.students import fit_student, forget_old_students, usable_students
 from routing.learning.worths import current_worths
-from routing.models import Case, Loop
+from routing.models import Loop
 from routing.routes import route_of
 from routing.selectors import locked_loop
 from routing.stats import schedule
@@ -23,8 +22,6 @@ from routing.stats.certificate import smallest_sample
 from routing.student.encoder import Encoder, EncoderUnavailable, load_encoder
 
 ENCODER_RETRY = timedelta(minutes=5)
-# The sampling rate depends on a question's age only while it is young.
-OLD_AGE = 200_000
 
 
 class _Overtaken(Exception):
@@ -101,13 +98,9 @@ class _Step:
             score_sample(self.loop, student, encoder)
 
     def _set_rate(self, loop: Loop) -> None:
-        cases = Case.objects.filter(question_id=loop.pk, pk__gte=loop.period_from)
-        loop.base_rate = schedule.base_rate(
-            cases=cases[:OLD_AGE].count(),
-            sample=sample_cases(loop).count(),
-            coverage=loop.serving.coverage if loop.serving else None,
-            budget=self.budget,
-        )
+        # Pending cases count, or slow teachers or people would keep the rate high.
+        sample, serving = reserved_cases(loop).count(), loop.serving_id is not None
+        loop.base_rate = schedule.base_rate(sample=sample, serving=serving, budget=self.budget)
         loop.lowest_rate = min(loop.lowest_rate, loop.base_rate)
 
     def _next_candidate(self, encoder: Encoder | None) -> None:
@@ -121,31 +114,30 @@ class _Step:
             if encoder and not loop.serving_id and not loop.labels_at_fit:
                 self._wait_for(self._first_needs(sample))
             return
-        self._release(sample, refit=refit)
+        labels = self._release(sample)
         if encoder is None:
             return
         if refit and not loop.pinned_id and not fit_student(self.loop, encoder):
             self._wait_for("No label may train a student: see the teachers' training_permitted.")
         with self._locked() as loop:
-            loop.labels_at_fit = self._labels_seen if refit else loop.labels_at_fit
+            loop.labels_at_fit = labels if refit else loop.labels_at_fit
         self._nominate(encoder)
 
-    def _release(self, sample: int, *, refit: bool) -> None:
-        """Let the oldest sampled cases go to training, and take stock of those that stay."""
-        training = training_cases(self.loop).count()
-        released = schedule.cases_to_release(sample=sample, training=training, budget=self.budget)
-        worths = current_worths(self.loop)
+    def _release(self, sample: int) -> int:
+        """Let the oldest sampled cases go to training, take stock, and return the label count."""
+        released = schedule.cases_to_release(sample=sample, budget=self.budget)
+        worths, stamp = current_worths(self.loop), self.loop.stamp
         with self._locked() as loop:
             if released:
                 ids = sample_cases(loop).values_list("pk", flat=True)
                 loop.sample_from = ids[released - 1] + 1
-            if loop.stamp == self.loop.stamp:
+            if loop.stamp == stamp:
                 loop.worths = worths
             loop.sample_at_certification = sample - released
-            self._labels_seen = loop.labels
             judge_reuse(loop)
             if loop.reuse and loop.repeats_common:
                 clear_break(loop)
+        return loop.labels
 
     def _nominate(self, encoder: Encoder) -> None:
         """Certify the newest student, or the pinned one, unless it predates the last break."""

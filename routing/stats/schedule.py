@@ -18,15 +18,15 @@ GROWTH = 1.2
 SAMPLE_GROWTH = 1.25
 
 
-def base_rate(*, cases: int, sample: int, coverage: float | None, budget: float) -> float:
+def base_rate(*, sample: int, serving: bool, budget: float) -> float:
     """Return the share of cases to sample while no loss is being looked into.
 
-    `sample` cases certify, and `coverage` is the serving student's, or None if there is none.
+    `sample` cases have been drawn to certify, and `serving` says whether a student serves.
     The rate falls as the sample fills, so it is bought early: a sampled case costs a call only
     if the student would have answered it, and each one tightens the bound less than the last.
     """
     unfilled = 1 - sample / (SAMPLE_AIMED_AT * smallest_sample(budget))
-    if coverage is None and unfilled > 0:
+    if not serving and unfilled > 0:
         return COLD_RATE
     return max(COLD_RATE * unfilled, WARM_RATE)
 
@@ -40,7 +40,7 @@ def next_burst(*, burst_left: int, lost: bool) -> int:
     return BURST_LENGTH if lost else max(burst_left - 1, 0)
 
 
-def cases_to_release(*, sample: int, training: int, budget: float) -> int:
+def cases_to_release(*, sample: int, budget: float) -> int:
     """Return how many of the oldest sampled cases leave certification, for good, to train."""
     return max(sample - SAMPLE_KEPT * smallest_sample(budget), 0)
 

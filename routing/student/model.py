@@ -4,14 +4,15 @@ Shapes: n cases, k options, m landmarks, d numbers in an embedding, f in a point
 """
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from routing.student.embedding import LAYOUT, unit
+from routing.student.shortcut import Shortcut
 from routing.student.spelling import sketch
 
 Floats = NDArray[np.floating]
@@ -98,9 +99,24 @@ class Student:
     space: Space
     head: Head
     gate: Gate
+    shortcut: Shortcut | None = None
+
+    def answer(self, texts: Sequence[str], embed: Callable[[], NDArray[np.float16]]) -> Predictions:
+        """Answer cases by the shortcut where it will. `embed` is called only if it leaves any."""
+        quick = [self.shortcut and self.shortcut.answer(text) for text in texts]
+        if all(quick):
+            probabilities = np.empty((len(texts), len(self.gate.offsets)))
+            confidence, novel = np.empty(len(texts)), np.empty(len(texts), bool)
+        else:
+            slow = self.predict(texts, embed())
+            probabilities, confidence, novel = slow.probabilities, slow.confidence, slow.novel
+        for row, found in enumerate(quick):
+            if found:
+                (probabilities[row], confidence[row]), novel[row] = found, False
+        return Predictions(probabilities, probabilities.argmax(axis=1), confidence, novel)
 
     def predict(self, texts: Sequence[str], embeddings: NDArray[np.float16]) -> Predictions:
-        """Answer cases, given their texts and their embeddings of shape (n, d)."""
+        """Answer cases by the head, given their texts and their embeddings of shape (n, d)."""
         readings = [
             self.head.read(self.space.place(texts[rows], embeddings[rows]))
             for rows in batches(len(texts))
@@ -109,7 +125,8 @@ class Student:
         return self.gate.judge(scores, nearest)
 
     def to_bytes(self) -> bytes:
-        arrays = vars(self.space) | vars(self.head) | vars(self.gate)
+        parts = filter(None, vars(self).values())
+        arrays = {name: array for part in parts for name, array in vars(part).items()}
         buffer = io.BytesIO()
         np.savez(buffer, allow_pickle=False, **arrays)
         return buffer.getvalue()
@@ -117,11 +134,12 @@ class Student:
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
         arrays = np.load(io.BytesIO(stored), allow_pickle=False)
-        space, head, gate = (
-            {field.name: arrays[field.name] for field in fields(part)}
-            for part in (Space, Head, Gate)
-        )
-        return cls(Space(**space), Head(**head), Gate(**gate))
+        parts: list[Any] = [
+            part(**{field.name: arrays[field.name] for field in fields(part)})
+            for part in (Space, Head, Gate, Shortcut)
+            if fields(part)[0].name in arrays
+        ]
+        return cls(*parts)
 
 
 def batches(count: int) -> list[slice]:

@@ -22,7 +22,7 @@ def measure_rarity(texts: Sequence[str]) -> NDArray[np.float32]:
     """Return each bucket's inverse document frequency, or 0 if no two of the texts share it."""
     frequency = np.zeros(2**BUCKET_BITS, np.float32)
     for text in texts:
-        frequency[_buckets(text)] += 1
+        frequency[hashed_runs(text)] += 1
     return np.where(frequency > 1, 1 + np.log(len(texts) / frequency.clip(min=1)), 0)
 
 
@@ -34,14 +34,14 @@ def sketch(texts: Sequence[str], rarity: NDArray[np.float32]) -> NDArray[np.floa
     """
     rows = np.empty((len(texts), WIDTH), np.float32)
     for row, text in zip(rows, texts, strict=True):
-        buckets, counts = np.unique(_buckets(text), return_counts=True)
+        buckets, counts = np.unique(hashed_runs(text), return_counts=True)
         weights = (1 + np.log(counts)) * rarity[buckets]
         plus, minus = np.bincount(buckets % (2 * WIDTH), weights, 2 * WIDTH).reshape(2, WIDTH)
         row[:] = plus - minus
     return rows
 
 
-def _buckets(text: str) -> NDArray[np.intp]:
+def hashed_runs(text: str) -> NDArray[np.intp]:
     if len(text) > 2 * END_CHARACTERS:
         text = f"{text[:END_CHARACTERS]} {text[-END_CHARACTERS:]}"
     spaced = f" {' '.join(text.casefold().split())} "

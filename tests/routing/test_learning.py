@@ -8,11 +8,13 @@ import pytest
 from jevsite.errors import Refused
 from routing.configuring.policies import set_mode
 from routing.intake import Intake
-from routing.learning.examples import training_labels
+from routing.learning import shortcuts
+from routing.learning.examples import training_examples, training_labels
 from routing.learning.sample import reserved_cases, sample_cases
 from routing.learning.students import KEPT, pin_student, unpin_student
-from routing.models import Ask, Case, Certificate, Change, Event, Loop, Question, Student
+from routing.models import Ask, Case, Change, Event, Loop, Question, Student
 from routing.selectors import loops
+from routing.student.encoder import Encoder, load_encoder
 from routing.submissions import Submission
 from routing.tallies import totals
 from routing.verdicts import settle_case
@@ -83,8 +85,8 @@ def traffic(db, teacher, draws):
 
 def test_a_student_is_certified_shadowed_and_then_spares_the_teacher(traffic, api, teacher, draws):
     traffic.warm(criteria=TEAMS | {"legal": "Never seen in this traffic"})
-    kinds = list(Certificate.objects.order_by("pk").values_list("kind", flat=True))
-    assert kinds[-2:] == ["candidate", "promoted"]
+    certificates = loop().serving.student.certificates.order_by("pk")
+    assert [each.kind for each in certificates][:2] == ["candidate", "promoted"]
     assert loop().serving.bound <= 0.1
 
     case = traffic.answered_by_student(api)
@@ -286,3 +288,27 @@ def test_without_an_encoder_the_cascade_runs_on_and_says_why(traffic, api, setti
     traffic.send()
     assert set(Case.objects.values_list("source", flat=True)) == {"teacher"}
     assert "cannot be loaded" in api.get("questions/queue/status").content.decode()
+
+
+def test_the_shortcut_answers_without_the_encoder_and_is_in_the_certificate(
+    traffic, api, monkeypatch
+):
+    monkeypatch.setattr(shortcuts, "FEWEST_CASES", 100)
+    traffic.warm()
+    Loop.objects.update(labels_at_fit=0)
+    traffic.send()
+    newest = Student.objects.latest("version")
+    pin_student(question_id=loop().pk, version=newest.version, by="test")
+    assert newest.scores.filter(confidence__gt=1).exists()
+
+    monkeypatch.setattr(Encoder, "encode", lambda *_: pytest.fail("the encoder ran"))
+    assert api.submit("The page will not load, account 77777")["decision"]["label"] == "technical"
+
+
+def test_a_teachers_probabilities_train_as_soft_labels(traffic, api, teacher):
+    traffic.declare()
+    teacher.answer = lambda *_: {"billing": 0.75, "sales": 0.25}
+    api.submit("One")
+    api.post(f"cases/{api.submit('Two')['id']}/outcome", {"label": "billing"})
+    soft = training_examples(loop(), load_encoder()).soft
+    assert soft.tolist() == [[0.75, 0, 0.25], [1, 0, 0]]

@@ -8,7 +8,7 @@ BUDGET = 0.02
 
 
 def rate(sample, coverage=0.5, budget=BUDGET):
-    return schedule.base_rate(cases=10_000, sample=sample, coverage=coverage, budget=budget)
+    return schedule.base_rate(sample=sample, serving=coverage is not None, budget=budget)
 
 
 def test_the_rate_falls_as_the_sample_fills_and_never_stops():
@@ -39,14 +39,14 @@ def test_a_loss_raises_the_rate_until_thirty_cases_in_a_row_show_none():
 
 @pytest.mark.parametrize("budget", [0.002, 0.02, 0.2])
 def test_releasing_cases_never_raises_the_rate(budget):
-    released = schedule.cases_to_release(sample=100_000, training=5000, budget=budget)
+    released = schedule.cases_to_release(sample=100_000, budget=budget)
 
     assert released > 0
     assert rate(100_000 - released, budget=budget) == 0.02
 
 
 def test_a_young_sample_releases_nothing():
-    assert schedule.cases_to_release(sample=1000, training=1000, budget=BUDGET) == 0
+    assert schedule.cases_to_release(sample=1000, budget=BUDGET) == 0
 
 
 def test_the_first_fit_needs_a_sample_and_other_labels_to_learn_from():
