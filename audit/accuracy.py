@@ -19,15 +19,15 @@ from routing.stats.weighted import Estimate
 MOST_LABELS = 10_000
 
 
-def checks_within(scope: Scope, route: Route) -> Checks:
+def checks_within(scope: Scope, route: Route, *, newest: int | None = None) -> Checks:
     """Return the spot checks, or the outcomes if an admin has declared that every case gets one."""
     taught = bool(route.teachers)
     if not route.policy.outcomes_complete:
         checked = scope.cases().filter(sampled=True, spot_rate__isnull=False)
-        rows = _read(checked.annotate(truth=F("verdict"), chance=F("spot_rate")))
+        rows = _read(checked.annotate(truth=F("verdict"), chance=F("spot_rate")), limit=newest)
         return weigh_spot_checks(rows, taught=taught)
     reported = scope.cases().filter(outcome__gt="").annotate(truth=F("outcome"), chance=Value(1.0))
-    return weigh_outcomes(_read(reported, limit=MOST_LABELS), taught=taught)
+    return weigh_outcomes(_read(reported, limit=newest or MOST_LABELS), taught=taught)
 
 
 def not_random(scope: Scope, route: Route) -> dict[str, Estimate]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from audit.accuracy import checks_within
 from audit.findings import Findings
 from routing.models import Answer, Decision, Source
 from routing.routes import Route
@@ -154,17 +155,19 @@ def _sample(findings: Findings) -> Known:
 
 
 def _checked(findings: Findings, claimant: str) -> Known:
-    checks = findings.checks
-    rows, chances = checks.rows, checks.chances * checks.is_automated
-    trusted = rows["told"]
-    if claimant != DECISIONS:
-        # Every tier's answer is kept for a sampled case, but of other cases only some are.
-        sampled = rows["draw"] < rows["sample_rate"]
-        chances = checks.chances
-        if checks.basis == "outcomes" and not findings.route.caller:
-            chances = rows["sample_rate"] * sampled
-        by_teacher = np.where(rows["source"] == Source.TEACHER, rows["told"], "")
-        trusted = rows["local_label"] if claimant == STUDENT else by_teacher
+    route = findings.route
+    # Every tier's answer is kept for a sampled case, but of other cases only some are.
+    sampled_only = route.policy.outcomes_complete and claimant != DECISIONS and not route.caller
+    checks = checks_within(findings.scope, route, newest=None if sampled_only else MOST_CLAIMS)
+    rows, chances = checks.rows, checks.chances
+    if sampled_only:
+        chances = rows["sample_rate"] * (rows["draw"] < rows["sample_rate"])
+    if claimant == DECISIONS:
+        chances, trusted = chances * checks.is_automated, rows["told"]
+    elif claimant == STUDENT:
+        trusted = rows["local_label"]
+    else:
+        trusted = np.where(rows["source"] == Source.TEACHER, rows["told"], "")
     return {
         int(rows["pk"][i]): (rows["truth"][i], chances[i], trusted[i])
         for i in np.flatnonzero(chances)[:MOST_CLAIMS]

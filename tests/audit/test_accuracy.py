@@ -72,6 +72,8 @@ def test_outcomes_measure_accuracy_once_every_case_gets_one(db, teacher):
     assert (findings.checks.system.value, findings.checks.system.n) == (0.5, 100)
     assert findings.checks.teacher.value == pytest.approx(0.5)
     assert not findings.not_random
+    counted = [claims_of(findings, whose).accuracy.n for whose in ("decisions", "student")]
+    assert counted == [90, 1]
 
 
 def test_predicted_errors_stand_against_those_found(question):
