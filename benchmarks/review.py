@@ -202,9 +202,11 @@ def _ms(call: Callable[[], object]) -> float:
 
 
 def _report(name: str, call: Callable[[], object], *, times: int = 9) -> None:
+    started = time.process_time()
     taken = [_ms(call) for _ in range(times)]
+    busy = (time.process_time() - started) * 1000 / times
     slowest = quantiles(taken, n=20, method="inclusive")[-1]
-    print(f"{name:36} median {median(taken):7.1f} ms   95% {slowest:7.1f} ms")
+    print(f"{name:32} median {median(taken):6.1f}   95% {slowest:6.1f}   mean CPU {busy:6.1f} ms")
 
 
 if __name__ == "__main__":

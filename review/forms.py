@@ -81,8 +81,9 @@ class ReassignForm(forms.Form):
     )
 
     def __init__(self, *args: Any, item: Item | None, **kwargs: Any) -> None:
-        super().__init__(*args, initial={"person": item and item.assignee_id}, **kwargs)
+        super().__init__(*args, **kwargs)
         if item:
+            self.initial["person"] = item.assignee_id
             cast("forms.ModelChoiceField[User]", self.fields["person"]).queryset = people_for(item)
 
 
@@ -143,7 +144,7 @@ class RecallForm(forms.ModelForm[Recall]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         today = timezone.localdate()
-        self.initial = {"first_day": today - timedelta(days=7), "last_day": today} | self.initial
+        self.initial = {"first_day": today - timedelta(days=7), "last_day": today, **self.initial}
 
     def clean(self) -> None:
         data = self.cleaned_data

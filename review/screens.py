@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 
 from jevsite.accounts.models import User
 from review.leases import skipped_leases
@@ -34,17 +34,17 @@ class Leftovers:
     for_others: int  # answered by this person, or kept for someone else
 
 
-def options_of(route: Route) -> dict[str, str]:
+def _options(route: Route) -> dict[str, str]:
     """Return each label's description as plain text, or nothing if it only repeats the label."""
     texts = {key: flatten(text or "") for key, text in route.prompt.options.items()}
     return {key: "" if _plain(text) == _plain(key) else text for key, text in texts.items()}
 
 
 def case_screen(route: Route, lease: Lease) -> dict[str, Any]:
-    item, options = lease.item, options_of(route)
+    item, options = lease.item, _options(route)
     hinted = [] if lease.blind else dict.fromkeys([item.suggestion, *item.shortlist])
     searchable = len(options) > DIGITS and route.prompt.type != "score"
-    screen = {
+    screen: dict[str, Any] = {
         "text": text_of(item.case_id),
         "reason": "" if lease.blind else item.reason,
         "choices": _choices(route, options, [key for key in hinted if key in options], searchable),
@@ -66,9 +66,8 @@ def leftovers(question_id: int, person: User, *, ruling: bool) -> Leftovers:
     items = Item.objects.filter(question_id=question_id, state=state)
     # By digest, as a case's twins are held and skipped with it.
     held = Exists(live_leases(question_id).filter(digest=OuterRef("digest")))
-    skipped = items.filter(digest__in=skipped_leases(question_id, person).values("digest")).count()
-    others = items.exclude(digest__in=skipped_leases(question_id, person).values("digest"))
-    in_hand = others.filter(held).count()
+    hidden = Q(digest__in=skipped_leases(question_id, person).values("digest"))
+    skipped, in_hand = items.filter(hidden).count(), items.filter(held, ~hidden).count()
     return Leftovers(held=in_hand, skipped=skipped, for_others=items.count() - skipped - in_hand)
 
 

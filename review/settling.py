@@ -6,11 +6,12 @@ Call these with the question's loop locked.
 from collections.abc import Sequence
 
 from django.db.models import Min, QuerySet
+from django.utils import timezone
 
 from jevsite.background import nudge
 from jevsite.db import writing
 from jevsite.rows import select, update
-from review.models import Item, Verdict
+from review.models import Item, Lease, Verdict
 from review.selectors import has_twin
 from routing.models import Referral
 from routing.routes import route_of
@@ -64,10 +65,7 @@ def deliver(item: Item) -> None:
         _give_up(item, final)
         return
     if final.label not in route_of(locked_loop(item.question_id)).labels:
-        # The option was retired while the verdict was on its way to this twin.
-        item.verdicts.filter(withdrawn_at=None).update(withdrawn_at=final.created_at)
-        item.final = None
-        _reopen(item)
+        _start_over(item)
         return
     if item.kind != Item.Kind.SPOT_CHECK:
         settle_case(
@@ -155,6 +153,14 @@ def _reopen(item: Item) -> None:
     if not (item.is_referred or item.spot_until):
         item.state = Item.State.DROPPED
     item.save()
+
+
+def _start_over(item: Item) -> None:
+    """Ask again, since the option that people chose was retired before it reached the case."""
+    item.verdicts.filter(withdrawn_at=None).update(withdrawn_at=timezone.now())
+    item.leases.update(state=Lease.State.UNDONE, ended_at=None)
+    item.final = None
+    _reopen(item)
 
 
 def _give_up(item: Item, ruling: Verdict) -> None:

@@ -8,6 +8,8 @@ from scipy.special import bdtr
 
 from routing.stats.bounds import CONFIDENCE
 
+Indices = NDArray[np.intp]
+
 
 @dataclass(frozen=True)
 class Median:
@@ -28,13 +30,13 @@ def median_interval(values: ArrayLike) -> Median | None:
     return Median(middle, float(ordered[outside - 1]), float(ordered[n - outside]))
 
 
-def tally_ratings(cases: ArrayLike, labels: ArrayLike, *, width: int) -> NDArray[np.float64]:
+def tally_ratings(cases: Indices, labels: Indices, *, width: int) -> NDArray[np.float64]:
     """Return `counts[case, label]` from each rating's case and label index."""
     counts = np.zeros((np.max(cases, initial=-1) + 1, width))
     np.add.at(counts, (cases, labels), 1)
     return counts
 
 
-def peer_shares(counts: NDArray[np.float64], cases: ArrayLike, labels: ArrayLike) -> NDArray:
+def peer_shares(counts: NDArray[np.float64], cases: Indices, labels: Indices) -> NDArray:
     """Return, for each rating, the share of the case's other raters who gave the same label."""
     return (counts[cases, labels] - 1) / (counts.sum(axis=1)[cases] - 1)

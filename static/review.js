@@ -104,6 +104,11 @@ turn.addEventListener("submit", (event) => {
   else act(button.formAction, button.name ? { [button.name]: "" } : {});
 });
 byId("retry").addEventListener("click", send);
+byId("discard").addEventListener("click", () => {
+  // A reload shows whether the server had it after all.
+  sessionStorage.removeItem(UNSENT);
+  location.reload();
+});
 addEventListener("online", send);
 
 // Searching the options

@@ -8,6 +8,7 @@ from review.leading import correct_case, set_gold
 from review.models import Item
 from routing.models import Case, StandingVerdict
 from routing.stats.spot_checks import spot_check_rate
+from tests.cascade import drain
 from tests.review.desk import Desk, fresh, let_pass, queue, send, told
 
 SURE = 0.95
@@ -84,16 +85,28 @@ def test_a_referred_spot_check_is_one_blind_item_whose_verdict_does_not_stand(dr
     assert not StandingVerdict.objects.exists()
 
 
-def test_a_spot_check_answered_before_the_teacher_settles_the_later_referral(draws, teacher, api):
+def test_a_spot_check_answered_before_the_teacher_settles_the_later_referral(draws, teacher):
     queue(teacher=teacher)
     case = spot_checked(draws, "only", needs_person=True)
     Desk("a").work("sales")
     assert fresh(case).status == "with_teacher"
 
-    api.submit("another case, which also lets the teacher answer")
+    drain()
     admit_cases()
 
     assert (fresh(case).label, fresh(case).source) == ("sales", "reviewer")
+
+
+def test_a_spot_check_whose_option_was_retired_before_the_referral_is_asked_again(draws, teacher):
+    queue(teacher=teacher)
+    case = spot_checked(draws, "only", needs_person=True)
+    desk = Desk("a").open().answer("sales")
+
+    queue(teacher=teacher, criteria={"billing": None, "technical": None})
+    drain()
+
+    assert desk.work("technical") == ["only"]
+    assert fresh(case).label == "technical"
 
 
 def test_a_risky_spot_check_answered_early_expires_with_the_others(draws):
