@@ -1,7 +1,8 @@
 """What a student costs to fit and to ask. `python -m benchmarks.training [LABELS ...]`
 
 The examples are generated, in the default encoder's shape: time and memory depend on sizes, not
-on meaning. A figure that misses its target fails the command.
+on meaning. Times are the CPU's, summed over threads. A figure that misses its target fails the
+command.
 """
 
 import argparse
@@ -44,12 +45,15 @@ def measure(count: int) -> tuple[float, float, float, float]:
     rng = np.random.default_rng(count)
     examples = generate(rng.integers(OPTIONS, size=count), rng)
     descriptions = generate(np.arange(OPTIONS), rng)
-    started = time.perf_counter()
+    started = time.process_time()
     student = fit(examples, descriptions=descriptions)
-    seconds = time.perf_counter() - started
+    seconds = time.process_time() - started
     case = generate(np.arange(1), rng)
     answers = timeit.repeat(
-        lambda: student.predict(case.texts, case.embeddings), number=1, repeat=200
+        lambda: student.predict(case.texts, case.embeddings),
+        timer=time.process_time,
+        number=1,
+        repeat=200,
     )
     return seconds, peak_gigabytes(), len(student.to_bytes()) / 1e6, 1e3 * float(np.median(answers))
 
@@ -57,7 +61,7 @@ def measure(count: int) -> tuple[float, float, float, float]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("labels", nargs="*", type=int, default=[1000, 5000, 100_000])
-    table = Table("Labels", "Fit, s", "Peak memory, GB", "Stored, MB", "One answer, ms")
+    table = Table("Labels", "Fit, CPU s", "Peak memory, GB", "Stored, MB", "One answer, CPU ms")
     missed = False
     # Smallest first, because a process's peak memory never falls.
     for count in sorted(parser.parse_args().labels):

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import re
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -72,30 +73,35 @@ def windows(text: str) -> list[str]:
     return [text[start : start + size] for start in starts]
 
 
+_loaded: dict[str, Encoder] = {}
+_loading = threading.Lock()
+
+
 def load_encoder(name: str = DEFAULT_MODEL, *, download: bool = True) -> Encoder:
     """Return the encoder in a local folder or a Hugging Face repository, loaded once a process.
 
     The network is used only for files that are not in the cache, and only with `download`.
     """
-    if name not in _loaded:
-        try:
-            model = _find(name, MODEL_FILES, download=download)
-            tokenizer = _find(name, ("tokenizer.json",), download=download)
-            encoder = Encoder(model.read_bytes(), tokenizer.read_text(encoding="utf-8"))
-            encoder.encode("A model that loads may still refuse these inputs.")
-        # The hub, protobuf, onnxruntime and the tokenizer share no narrower base class.
-        except Exception as error:
-            raise EncoderUnavailable(f"The encoder {name} cannot be loaded: {error}") from error
-        _loaded[name] = encoder
+    if name in _loaded:
+        return _loaded[name]
+    try:
+        model = _find(name, MODEL_FILES, download=download)
+        tokenizer = _find(name, ("tokenizer.json",), download=download)
+        # Taken after any download, which a caller that asked for none must not wait for.
+        with _loading:
+            if name not in _loaded:
+                encoder = Encoder(model.read_bytes(), tokenizer.read_text(encoding="utf-8"))
+                encoder.encode("A model that loads may still refuse these inputs.")
+                _loaded[name] = encoder
+    # The hub, protobuf, onnxruntime and the tokenizer share no narrower base class.
+    except Exception as error:
+        raise EncoderUnavailable(f"The encoder {name} cannot be loaded: {error}") from error
     return _loaded[name]
-
-
-_loaded: dict[str, Encoder] = {}
 
 
 def _find(name: str, files: tuple[str, ...], *, download: bool) -> Path:
     """Return the first of `files` that is on disk, or else the first that the hub has."""
-    if Path(name).is_dir() or Path(name).is_absolute():
+    if Path(name).is_dir() or Path(name).is_absolute() or name.startswith("."):
         paths = [Path(name, file) for file in files]
         download = False
     else:
