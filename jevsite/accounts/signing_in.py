@@ -58,5 +58,5 @@ class ResetView(views.PasswordResetView):
 
 class NewPasswordView(views.PasswordResetConfirmView):
     def form_valid(self, form: Any) -> HttpResponse:
-        reset(username=self.user.get_username())
+        reset(username=form.user.get_username())
         return super().form_valid(form)

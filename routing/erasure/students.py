@@ -37,8 +37,8 @@ def _replace(loop: Loop) -> None:
     overdue = set(stale.filter(stale_since__lt=now - GRACE).values_list("pk", flat=True))
     certified = {each.student_id for each in (loop.serving, loop.shadow) if each}
     # One that is withdrawn below goes on the next pass, when no request can still be loading it.
-    kept = {*certified, loop.pinned_id, *({newest.pk} - overdue)} - {None}
-    stale.exclude(pk__in=kept).delete()
+    kept = {*certified, loop.pinned_id, *({newest.pk} - overdue)}
+    stale.exclude(pk__in=[pk for pk in kept if pk]).delete()
     _withdraw(loop, overdue)
     if newest.stale_since and newest.created_at < now - REFIT_EVERY and not loop.pinned_id:
         loop.labels_at_fit, loop.due_at = 0, now
