@@ -58,18 +58,19 @@ def find_cases(
 ) -> Found:
     """Return matching cases with ids below `before`. An id or external id is found at once."""
     cases = Case.objects.filter(question=question) if question else Case.objects.all()
-    if before:
-        cases = cases.filter(pk__lt=before)
-    floor = None
+    older = Q(pk__lt=before) if before else Q()
+    cases, floor = cases.filter(older), None
     if words and (named := _named(words)).exists():
         cases = cases.filter(pk__in=named.values("pk"))
     else:
         floor = cases.order_by("-pk").values_list("pk", flat=True)[STRETCH - 1 : STRETCH].first()
-        cases = cases.filter(pk__gte=floor or 0)
+        stretch = older & Q(pk__gte=floor or 0)
+        cases = cases.filter(stretch)
         if words:
             stored = json.dumps(words, ensure_ascii=False)[1:-1]
-            holding = CaseText.objects.filter(pk=OuterRef("pk"), state_json__icontains=stored)
-            cases = cases.filter(Exists(holding))
+            # Bounded too, or PostgreSQL may read all newer texts on its way to the stretch.
+            holding = CaseText.objects.filter(stretch, state_json__icontains=stored)
+            cases = cases.filter(Exists(holding.filter(pk=OuterRef("pk"))))
     found = list(cases.filter(conditions).prefetch_related("question").order_by("-pk")[: limit + 1])
     return Found(found[:limit], found[limit - 1].pk if len(found) > limit else floor)
 
