@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, cycle
 
 import numpy as np
@@ -179,14 +179,21 @@ class Presented:
 
     @property
     def coverage_chart(self) -> str:
-        curve, target = self.result.coverage_by_target, self.result.route.policy.target_agreement
-        chosen = [Points("This draft", [target], [curve[target]], tone="info")] if target else []
-        return chart(
-            "The share of cases that the student may answer under each agreement target",
-            [Line("Certified", list(curve), list(curve.values()), tone="student"), *chosen],
-            x=Axis("Agreement target", percent),
-            y=Axis("Share of cases", percent, low=0, high=1),
-        )
+        curve = tuple(self.result.coverage_by_target.items())
+        return _coverage_chart(curve, self.result.route.policy.target_agreement)
+
+
+# It is the same from one keystroke to the next, and slow to draw.
+@lru_cache(16)
+def _coverage_chart(points: tuple[tuple[float, float], ...], target: float | None) -> str:
+    curve = dict(points)
+    chosen = [Points("This draft", [target], [curve[target]], tone="info")] if target else []
+    return chart(
+        "The share of cases that the student may answer under each agreement target",
+        [Line("Certified", list(curve), list(curve.values()), tone="student"), *chosen],
+        x=Axis("Agreement target", percent),
+        y=Axis("Share of cases", percent, low=0, high=1),
+    )
 
 
 def _tiers(effects: Effects) -> list[tuple[str, str, Estimate]]:

@@ -196,6 +196,8 @@ def test_students_are_listed_and_unpinned_and_a_missing_one_is_refused(admin, te
         serve_student(question, cases, claims, version=version)
     Loop.objects.update(pinned=loop_of(question).serving.student)
     assert "Roll back and pin" in admin.get(url).text
+    draft = form_on(admin, "/questions/bump/costs/")
+    assert "certified for 100%" in admin.post("/questions/bump/costs/what-if/", draft).text
 
     assert "Student 9 is not kept" in admin.post(f"{url}9/pin/", follow=True).text
     admin.post(f"{url}unpin/")
