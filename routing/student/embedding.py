@@ -23,6 +23,6 @@ def sentence_vectors(embeddings: NDArray[np.float16]) -> NDArray[np.float32]:
     return unit(embeddings[..., : embeddings.shape[-1] // len(LAYOUT)].astype(np.float32))
 
 
-def unit(rows: NDArray[np.float32]) -> NDArray[np.float32]:
+def unit(rows: NDArray[np.floating]) -> NDArray[np.float32]:
     """Scale each row to length one. A row of zeros stays as it is."""
     return rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-12)

@@ -97,7 +97,7 @@ def _choose_landmarks(examples: Examples, descriptions: Examples, rng: np.random
         turn < KEPT_OF_EACH_OPTION, turn, KEPT_OF_EACH_OPTION + rng.random(len(turn))
     )
     first = np.argsort(priority)[: MAX_LANDMARKS // 2]
-    scout = fit(examples[np.sort(first)], descriptions=descriptions, seed=rng.integers(2**32))
+    scout = fit(examples[np.sort(first)], descriptions=descriptions, seed=int(rng.integers(2**32)))
     doubt = 1 - scout.predict(examples.texts, examples.embeddings).confidence
     # An exponential race: a draw without replacement, each row in proportion to its doubt.
     finish = rng.exponential(size=len(examples)) / (doubt + 1e-9)

@@ -41,7 +41,7 @@ class Space:
     def views(self, texts: Sequence[str], embeddings: NDArray[np.float16]) -> list[Floats]:
         """Return unit rows for each view in the embedding, and lastly for the spelling."""
         pooled = np.split((embeddings - self.centre) / self.spread, len(LAYOUT), axis=1)
-        return [unit(view) for view in [*pooled, sketch(texts, self.rarity)]]
+        return [*map(unit, pooled), unit(sketch(texts, self.rarity))]
 
     def place(self, texts: Sequence[str], embeddings: NDArray[np.float16]) -> Floats:
         views = zip(self.views(texts, embeddings), np.sqrt(self.shares), strict=True)
