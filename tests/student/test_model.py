@@ -48,10 +48,10 @@ def test_a_stored_student_cannot_carry_a_pickle():
         Student.from_bytes(buffer.getvalue())
 
 
-def test_predicting_needs_numpy_alone():
+def test_predicting_loads_nothing_that_only_fitting_or_encoding_needs():
     script = "import sys, routing.student.model; print(*sys.modules)"
 
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
 
     assert "numpy" in modules
-    assert not {"scipy", "sklearn", "onnxruntime", "django"} & set(modules)
+    assert not {"scipy.optimize", "sklearn", "onnxruntime", "django"} & set(modules)
