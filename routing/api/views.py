@@ -1,4 +1,5 @@
 from datetime import timedelta
+from functools import cache
 from typing import Any
 from uuid import UUID
 
@@ -76,9 +77,15 @@ class ModeView(APIView):
 
 
 def validated(form: type[serializers.Serializer], data: Any) -> dict[str, Any]:
-    serializer = form(data=data)
-    serializer.is_valid(raise_exception=True)
-    return serializer.validated_data
+    if data is None:
+        raise Refused("No data provided.")
+    return _validator(form).run_validation(data)
+
+
+@cache
+def _validator(form: type[serializers.Serializer]) -> serializers.Serializer:
+    """Copying a serializer's fields costs more than checking them, and checking keeps no state."""
+    return form()
 
 
 def idempotency_key(request: Request) -> str:
