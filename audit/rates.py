@@ -20,13 +20,6 @@ def counted_rate(events: int, cases: int, *, confidence: float = CONFIDENCE) -> 
     )
 
 
-def percent(share: float) -> str:
-    """Only all is 100% and only none is 0%."""
-    if 0 < share < 0.001:
-        return "<0.1%"
-    return ">99.9%" if 0.999 < share < 1 else f"{round(100 * share, 1):g}%"
-
-
 def ends(rate: Estimate | Agreement) -> tuple[str, str]:
     """Ends are rounded outwards, so that a bound just short of a target never seems to reach it."""
     lower = math.floor(round(1000 * rate.lower, 6)) / 10

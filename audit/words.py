@@ -7,12 +7,13 @@ from django.template.defaultfilters import pluralize
 
 from audit.findings import Findings, StudentState
 from audit.models import Alert
-from audit.rates import ends, percent
+from audit.rates import ends
 from review.selectors import waiting_items
 from routing.models import Question
 from routing.stats.agreement import Status
 from routing.stats.bounds import trials_needed
 from routing.stats.weighted import Estimate
+from routing.templatetags.figures import share as percent
 
 # An accuracy whose interval is wider than this is called rough.
 ROUGH = 0.1

@@ -11,11 +11,12 @@ from collections import Counter, defaultdict
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.core.management.color import no_style
 from django.db import connection, models
 from django.utils import timezone
 
 from jevsite.db import writing
+from jevsite.rows import execute
+from routing.bulk.inserts import insert_rows
 from routing.configuring.files import apply_site
 from routing.models import (
     Answer,
@@ -38,7 +39,7 @@ BATCH = 20_000
 
 
 def generate_history(*, cases: int, waiting: int = 0, days: int = 90) -> Question:
-    """Fill an empty store. The last `waiting` cases are referred to people and not yet decided."""
+    """Fill a new store, whose ids start at 1. The last `waiting` cases are still with people."""
     teacher = {"kind": "jev", "base_url": "http://127.0.0.1:9", "training_permitted": True}
     question = {"type": "choice", "criteria": dict.fromkeys(LABELS), "teachers": ["main"]}
     apply_site(site=SiteSpec.parse({"teachers": {"main": teacher}, "questions": {"big": question}}))
@@ -75,16 +76,14 @@ class _History:
         source = "student" if by_student else "reviewer" if referred else "teacher"
         label = {"student": local, "teacher": said, "reviewer": truth}[source]
         spot, asked = draw < SPOT_RATE and not waits, sampled or not by_student
-        when = connection.ops.adapt_datetimefield_value(at)
         self.rows[Case].append(
             {
-                "id": pk,
-                "public_id": uuid.UUID(int=self.random.getrandbits(128), version=4).hex,
+                "public_id": uuid.UUID(int=self.random.getrandbits(128), version=4),
                 "question_id": self.question_id,
                 "digest": f"{pk:032x}",
                 "external_id": f"ticket-{pk}",
                 "segment": segment,
-                "created_at": when,
+                "created_at": at,
                 "status": "with_reviewer" if waits else "decided",
                 "label": "" if waits else label,
                 "source": "" if waits else source,
@@ -103,7 +102,7 @@ class _History:
         )
         text = json.dumps(f"Generated ticket {pk}, which is about {truth} and little else.")
         self.rows[CaseText].append({"case_id": pk, "state_json": text})
-        row = {"case_id": pk, "created_at": when}
+        row = {"case_id": pk, "created_at": at}
         if asked:
             student = _distribution(local, 0.98 if by_student else 0.6)
             self.rows[Answer].append(row | {"teacher_id": None} | student)
@@ -112,7 +111,7 @@ class _History:
             )
         if waits:
             referral = {"kind": "waiting", "reason": "Generated.", "risk": chance(), "label": said}
-            self.rows[Referral].append(row | referral | {"shortlist": json.dumps([said])})
+            self.rows[Referral].append(row | referral | {"shortlist": [said]})
         else:
             decision = {"action": label, "source": source, "policy_version": 1}
             claim = {"student": 0.98, "teacher": sure, "reviewer": 1.0}[source]
@@ -132,20 +131,8 @@ class _History:
 
     @writing(flush=False)
     def write(self) -> None:
-        """Insert with plain SQL, which is ten times quicker than building model instances."""
         for model, rows in self.rows.items():
-            defaults = {
-                field.column: field.get_db_prep_save(field.get_default(), connection)
-                for field in model._meta.concrete_fields
-                if field.column not in rows[0] and not field.primary_key
-            }
-            columns = [connection.ops.quote_name(name) for name in (*rows[0], *defaults)]
-            with connection.cursor() as cursor:
-                cursor.executemany(
-                    f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) "
-                    f"VALUES ({', '.join(['%s'] * len(columns))})",
-                    [(*row.values(), *defaults.values()) for row in rows],
-                )
+            insert_rows(model, rows)
         self.rows.clear()
 
     def finish(self) -> None:
@@ -161,13 +148,10 @@ class _History:
             )
             for (hour, segment, kind), count in self.counts.items()
         )
-        with connection.cursor() as cursor:
-            for statement in connection.ops.sequence_reset_sql(no_style(), [Case]):
-                cursor.execute(statement)
-            if connection.vendor == "postgresql":
-                cursor.execute("ANALYZE")
+        if connection.vendor == "postgresql":
+            execute("ANALYZE")
 
 
-def _distribution(label: str, top: float) -> dict[str, str]:
+def _distribution(label: str, top: float) -> dict[str, Any]:
     rival = LABELS[LABELS.index(label) - 1]
-    return {"label": label, "probabilities": json.dumps({label: top, rival: round(1 - top, 2)})}
+    return {"label": label, "probabilities": {label: top, rival: round(1 - top, 2)}}

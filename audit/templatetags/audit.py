@@ -12,9 +12,11 @@ from audit import rates
 from jevsite import charts
 from routing.stats.agreement import Agreement
 from routing.stats.weighted import Estimate
+from routing.templatetags import figures
 
 register = template.Library()
-register.filter("percent", rates.percent)
+register.filter("percent", figures.share)
+register.filter("amount", figures.amount)
 register.filter("exact_percent", charts.percent)
 
 NOT_MEASURED = "Not measured yet"
@@ -27,7 +29,7 @@ def stat(name: str, rate: Estimate | Agreement, missing: str = "") -> str:
     figure = (
         ("muted", NOT_MEASURED, missing)
         if value is None
-        else ("", rates.percent(value), _interval(rate))
+        else ("", figures.share(value), _interval(rate))
     )
     return format_html(
         '<div><dt>{}</dt><dd class="{}">{}</dd><dd class="interval">{}</dd></div>', name, *figure
@@ -39,16 +41,7 @@ def rate(rate: Estimate | Agreement) -> str:
     """A rate above its interval, for a table."""
     if (value := _value(rate)) is None:
         return format_html('<span class="muted">{}</span>', NOT_MEASURED)
-    return format_html('{} <span class="interval">{}</span>', rates.percent(value), _interval(rate))
-
-
-@register.filter
-def amount(value: float | None) -> str:
-    """Prices have no currency, and may be fractions of a cent."""
-    if value is None:
-        return "–"
-    digits = ",.0f" if abs(value) >= 10 else ".2f" if abs(value) >= 0.1 else ".2g"
-    return format(value, digits).replace("-", "−", int(value < 0))
+    return format_html('{} <span class="interval">{}</span>', figures.share(value), _interval(rate))
 
 
 @register.filter

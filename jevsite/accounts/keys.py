@@ -1,11 +1,10 @@
-"""Issuing, checking and revoking API keys."""
+"""Issuing and checking API keys."""
 
 import hashlib
 import secrets
 from collections.abc import Sequence
 
 from django.db import IntegrityError
-from django.utils import timezone
 
 from jevsite.accounts.models import ApiKey
 from jevsite.db import writing
@@ -38,11 +37,6 @@ def create_key(
     except IntegrityError:
         raise Conflict(f"A key named {name!r} exists. Revoke it or pick another name.") from None
     return key
-
-
-def revoke_key(*, name: str) -> None:
-    if not ApiKey.objects.filter(name=name, revoked_at=None).update(revoked_at=timezone.now()):
-        raise Refused(f"There is no live key named {name!r}.")
 
 
 def find_key(key: str) -> ApiKey | None:

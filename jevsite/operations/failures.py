@@ -15,6 +15,6 @@ def server_error(request: HttpRequest) -> HttpResponse:
     if isinstance(cause := sys.exception(), OperationalError):
         outage = StoreUnavailable(cause)
         status, code, message = outage.status, outage.code, str(outage)
-    if request.path_info.startswith("/api/"):
+    if request.path_info.startswith(("/api/", "/v1/")):
         return JsonResponse(error_body(code, message), status=status)
     return HttpResponse(render_to_string(f"{status}.html"), status=status)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from audit.status import question_status
 from numpy.typing import NDArray
 
+from audit.status import question_status
 from jevsite.replay.playback import Playback
 from routing.learning.sample import scored_sample
 from routing.models import Answer, Case, Change, Question

@@ -4,8 +4,11 @@ import logging
 from collections.abc import Iterator
 from typing import Any
 
+from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
 from django.db import OperationalError
+from django.http import HttpRequest, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
@@ -36,6 +39,13 @@ class ErrorOutput(serializers.Serializer):
 
 def error_body(code: str, message: str) -> dict[str, Any]:
     return {"error": {"code": code, "message": message}}
+
+
+@csrf_exempt
+@login_not_required
+def no_such_call(request: HttpRequest) -> JsonResponse:
+    message = "There is no such call. Paths have no trailing slash, and case ids are UUIDs."
+    return JsonResponse(error_body("not_found", message), status=404)
 
 
 def error_response(error: Exception, context: dict[str, Any]) -> Response | None:

@@ -1,20 +1,9 @@
 from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, JsonResponse
-from django.urls import path, re_path
-from django.views.decorators.csrf import csrf_exempt
+from django.urls import path
 from django.views.generic import TemplateView
 from drf_spectacular.views import SpectacularAPIView
 
 from routing.api import lists, views
-from routing.api.errors import error_body
-
-
-@csrf_exempt
-@login_not_required
-def no_such_call(request: HttpRequest) -> JsonResponse:
-    message = "There is no such call. Paths have no trailing slash, and case ids are UUIDs."
-    return JsonResponse(error_body("not_found", message), status=404)
-
 
 urlpatterns = [
     path("questions", lists.QuestionListView.as_view()),
@@ -30,5 +19,4 @@ urlpatterns = [
         login_not_required(TemplateView.as_view(template_name="api/docs.html")),
         name="api-docs",
     ),
-    re_path("", no_such_call),
 ]

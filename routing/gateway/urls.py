@@ -1,4 +1,4 @@
-from django.urls import include, path, re_path
+from django.urls import path, re_path
 
 from routing.gateway import views
 
@@ -6,5 +6,4 @@ urlpatterns = [
     path("v1/systemone", views.system_one),
     path("v1/models", views.models),
     re_path("^v1/", views.no_such_call),
-    path("", include("routing.keys.urls")),
 ]

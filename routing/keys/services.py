@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from django.utils import timezone
+
 from jevsite.accounts import keys
 from jevsite.accounts.models import ApiKey
 from jevsite.db import writing
@@ -47,7 +49,8 @@ def limit_key(
 @writing()
 def revoke_key(*, key_id: int, by: Author) -> None:
     key = _locked_key(key_id)
-    keys.revoke_key(name=key.name)
+    key.revoked_at = timezone.now()
+    key.save()
     log_change(Change.Kind.ACCESS, f"Revoked the key {key.name}.", by=by)
 
 

@@ -6,7 +6,8 @@ import pytest
 from audit.checks import COLUMNS, weigh_spot_checks
 from audit.claims import claims_of
 from audit.groups import groups_of
-from audit.rates import counted_rate, interval, percent
+from audit.rates import counted_rate, interval
+from routing.templatetags.figures import share as percent
 from routing.verdicts import settle_case
 from tests.audit.support import SAMPLED, findings_of, past, sampled, spot_checked
 from tests.cascade import declare

@@ -1,8 +1,9 @@
 import json
 
 import pytest
+from django.core.management import call_command
 
-from jevsite.accounts.keys import create_key, revoke_key
+from jevsite.accounts.keys import create_key
 from jevsite.accounts.models import ApiKey
 from routing.models import Ask, Case, CaseText, Tally
 from tests.cascade import Api, declare, drain, stored
@@ -161,7 +162,7 @@ def test_an_outcome_is_stored_and_changes_neither_decision_nor_reference(api):
 def test_only_a_live_key_is_let_in_and_only_its_hash_is_stored(api):
     assert api.key not in str(list(ApiKey.objects.values()))
     assert Api("wrong").post(CASES, {"state": "x"}).status_code == 401
-    revoke_key(name="service")
+    call_command("revokekey", "service")
     assert api.post(CASES, {"state": "x"}).status_code == 401
 
 

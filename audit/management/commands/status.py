@@ -4,13 +4,14 @@ from argparse import ArgumentParser
 from typing import Any
 
 from audit.findings import Findings
-from audit.rates import interval, percent
+from audit.rates import interval
 from audit.scope import DEFAULT_SPAN, Scope
 from audit.status import question_status
 from audit.words import next_steps, summary
 from jevsite.commands import StoreCommand
 from routing.models import Question
 from routing.selectors import question_named
+from routing.templatetags.figures import share as percent
 
 
 class Command(StoreCommand):

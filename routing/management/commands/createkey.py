@@ -1,8 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from jevsite.accounts.keys import create_key
 from jevsite.commands import StoreCommand
+from routing.changes import COMMAND_LINE
+from routing.keys.services import issue_key
 
 
 class Command(StoreCommand):
@@ -21,10 +22,11 @@ class Command(StoreCommand):
         parser.add_argument("--requests-per-minute", type=int, metavar="N")
 
     def handle(self, *, name: str, **options: Any) -> None:
-        key = create_key(
+        key = issue_key(
             name=name,
             questions=options["question"],
             is_admin=options["admin"],
             requests_per_minute=options["requests_per_minute"],
+            by=COMMAND_LINE,
         )
         self.stdout.write(f"The key for {name}, which will not be shown again: {key}")
