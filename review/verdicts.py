@@ -4,6 +4,7 @@ from django.utils import timezone
 
 from jevsite.db import writing
 from jevsite.errors import Conflict, Refused
+from jevsite.rows import insert, update
 from review.leases import check_place, end_assignment, lock_lease
 from review.models import Item, Lease, Verdict
 from review.selectors import live_leases
@@ -45,9 +46,7 @@ def undo_turn(*, lease: Lease) -> None:
     live_leases(lease.question_id).filter(person=lease.person_id).update(expires_at=now)
     if lease.state == Lease.State.SKIPPED:
         check_place(lease)
-    again = _take_back(lease)
-    again.expires_at = now + route.policy.review.lease
-    again.save()
+    _take_back(route, lease)
     _resolve(lease.item)
 
 
@@ -60,7 +59,7 @@ def amend_verdict(*, lease: Lease, label: str, note: str = "") -> None:
     check_answer(route, label=label, note=note)
     check_not_erased(lease.item.case)
     if (lease.verdict.label, lease.verdict.note) != (label, note):
-        _answer(_take_back(lease), label=label, note=note, seconds=lease.verdict.seconds)
+        _answer(_take_back(route, lease), label=label, note=note, seconds=lease.verdict.seconds)
 
 
 def check_answer(route: Route, *, label: str, note: str) -> None:
@@ -79,8 +78,8 @@ def check_not_erased(case: Case) -> None:
 
 def _answer(lease: Lease, *, label: str, note: str, seconds: float | None) -> Verdict:
     lease.state, lease.ended_at = Lease.State.ANSWERED, timezone.now()
-    lease.save()
-    verdict = Verdict.objects.create(
+    update(lease, "state", "ended_at")
+    verdict = Verdict(
         item=lease.item,
         lease=lease,
         question_id=lease.question_id,
@@ -91,13 +90,14 @@ def _answer(lease: Lease, *, label: str, note: str, seconds: float | None) -> Ve
         blind=lease.blind,
         seconds=seconds,
     )
+    insert([verdict])
     end_assignment(lease)
     _resolve(lease.item)
     return verdict
 
 
-def _take_back(lease: Lease) -> Lease:
-    """End a turn and withdraw its verdict. Return an unsaved lease for another try.
+def _take_back(route: Route, lease: Lease) -> Lease:
+    """End a turn and withdraw its verdict. Return a lease for another try.
 
     It has a new id, so that a late copy of the first answer cannot be taken for the second.
     """
@@ -107,8 +107,9 @@ def _take_back(lease: Lease) -> Lease:
         lease.verdict.save(update_fields=["withdrawn_at"])
     lease.state, lease.ended_at = Lease.State.UNDONE, None
     lease.save()
-    kept = ("item", "question_id", "digest", "person_id", "ruling", "blind", "expires_at")
-    return Lease(**{name: getattr(lease, name) for name in kept})
+    kept = ("item", "question_id", "digest", "person_id", "ruling", "blind")
+    expiry = timezone.now() + route.policy.review.lease
+    return Lease.objects.create(expires_at=expiry, **{name: getattr(lease, name) for name in kept})
 
 
 def _check_own_word(item: Item, verdict: Verdict) -> None:

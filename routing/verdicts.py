@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from jevsite.accounts.models import User
 from jevsite.db import writing
+from jevsite.rows import update
 from routing.decisions import decide, human_decision
 from routing.ledger import Ledger
 from routing.loop import note_labels, note_reference
@@ -14,6 +15,16 @@ from routing.models import Ask, Case, Decision, Loop, Referral, Source, Standing
 from routing.routes import Route, route_of
 from routing.selectors import locked_loop
 from routing.submissions import check_label
+
+SETTLED = (
+    "status",
+    "label",
+    "source",
+    "verdict",
+    "awaits_reference",
+    "reference",
+    "reference_trains",
+)
 
 
 @writing()
@@ -46,7 +57,7 @@ def settle_case(
     _stop_awaiting_people(case)
     if not route.teachers:
         case.reference, case.reference_trains = label, True
-    case.save()
+    update(case, *SETTLED)
     ledger.write()
     if route.teachers:
         note_labels(loop)
