@@ -16,7 +16,7 @@ from routing.cascade import Cascade, own_label
 from routing.ledger import Ledger
 from routing.limits import Claim, calls_in_flight, claim_asks, due_asks, note_failure, note_success
 from routing.loop import note_model, note_reference
-from routing.models import Answer, Case, CaseText, Loop, Tally, Teacher
+from routing.models import Answer, Ask, Case, CaseText, Loop, Tally, Teacher
 from routing.routes import Route, route_of
 from routing.selectors import locked_loop
 from routing.specs.teacher import TeacherSpec
@@ -69,6 +69,8 @@ def _call(claim: Claim) -> None:
     text = next(iter(select(CaseText, "case_id = %s", claim.asks[0].case_id)), None)
     if text is None:
         reply = Reply([Refusal("The text of the case was erased.")] * len(routes))
+    elif claim.teacher.spec.kind == "caller":
+        reply = Reply([Refusal("The case came without the caller's probabilities.")] * len(routes))
     elif claim.asks[0].strikes >= MOST_STRIKES:
         reply = Reply([Refusal("The teacher kept failing on this case alone.")] * len(routes))
     else:
@@ -130,12 +132,28 @@ def _record(loop: Loop, claim: Claim, answer: Answer) -> None:
     )
     if (case := next(found, None)) is None:
         return
-    execute("DELETE FROM routing_ask WHERE case_id = %s", case.pk)
     note_model(loop, answer)
-    answer.case, ledger, route = case, Ledger(), route_of(loop)
+    _move_on(loop, case, answer)
+
+
+def reroute_asks(loop: Loop) -> None:
+    """Move on the cases that wait for a teacher which the locked loop's policy no longer has."""
+    asks = Ask.objects.filter(case__question_id=loop.pk).exclude(
+        teacher__in=route_of(loop).teachers
+    )
+    for case_id in list(asks.order_by("case_id").values_list("case_id", flat=True)):
+        _move_on(loop, *select(Case, "id = %s", case_id))
+
+
+def _move_on(loop: Loop, case: Case, answer: Answer | None = None) -> None:
+    """End the case's ask, with this unsaved answer if there is one, and take its next step."""
+    execute("DELETE FROM routing_ask WHERE case_id = %s", case.pk)
+    ledger, route = Ledger(), route_of(loop)
     answers = {each.teacher_id: each for each in select(Answer, "case_id = %s", case.pk)}
-    answers[answer.teacher_id] = ledger.add(answer)
-    ledger.count(case, Tally.Kind.ASKED, amount=answer.cost, teacher=claim.teacher.slug)
+    if answer:
+        answer.case = case
+        answers[answer.teacher_id] = ledger.add(answer)
+        ledger.count(case, Tally.Kind.ASKED, amount=answer.cost, teacher=str(answer.teacher))
     Cascade(ledger, route, route.router(loop), case, answers).move_on()
     update(case, *Cascade.CHANGES)
     ledger.write()

@@ -1,24 +1,30 @@
 """What labels do to a question's loop as they come in: bursts, breaks and fresh starts.
 
-Every function takes a loop that the caller has locked, and saves it.
+A function that takes a loop needs it locked, and saves it.
 """
 
 import uuid
 
 import numpy as np
 from django.utils import timezone
+from numpy.typing import NDArray
 
+from jevsite.background import nudge
+from jevsite.db import writing
 from jevsite.rows import update
 from routing.changes import AUTOMATIC, Author, log_change
 from routing.models import Answer, Case, Change, Event, Loop
 from routing.routes import route_of
-from routing.selectors import audited_cases, next_case_id
+from routing.selectors import audited_cases, locked_loop, next_case_id
 from routing.specs.policy import PolicySpec
 from routing.stats.agreement import Status, is_broken, look_due
 from routing.stats.schedule import base_rate, next_burst
 
 # A teacher may alternate between models during a roll-out; only one unseen this long is news.
 MODEL_MEMORY = 50
+# A look holds the lock, so it reads only this many audited cases. A job reads them all.
+LOOKED_AT = 2000
+WHOLE_PERIOD_EVERY = 100
 
 
 def note_labels(loop: Loop, *, count: int = 1) -> None:
@@ -30,17 +36,30 @@ def note_labels(loop: Loop, *, count: int = 1) -> None:
 
 def note_reference(loop: Loop, case: Case) -> None:
     """Take account of a case whose reference has just been saved."""
-    audited = case.sampled and case.audited and case.reference and case.pk >= loop.period_from
+    audited = case.sampled and case.audited and case.reference and case.pk >= loop.audit_from
     if audited:
         loop.burst_left = next_burst(burst_left=loop.burst_left, lost=case.is_loss)
         loop.audited += 1
     note_labels(loop, count=int(case.pk >= loop.labels_from))
-    if (
-        audited
-        and look_due(audited=loop.audited, burst_left=loop.burst_left)
-        and _audit_fails(loop)
-    ):
-        _break(loop)
+    if audited and look_due(audited=loop.audited, burst_left=loop.burst_left):
+        _look(loop)
+    if audited and loop.audited % WHOLE_PERIOD_EVERY == 0:
+        nudge("routing.tasks.audit_period", loop.pk)
+
+
+def audit_whole_period(*, question_id: int) -> None:
+    """Test all cases since the last break, which takes too long to do under the lock."""
+    seen = Loop.objects.get(pk=question_id)
+    if is_broken(*_audit_trail(seen), target=1 - route_of(seen).policy.budget):
+        with writing():
+            if (loop := locked_loop(question_id)).audit_from == seen.audit_from:
+                _break(loop)
+
+
+def restart_audit(loop: Loop) -> None:
+    """Answers served under a looser promise must not break a stricter one."""
+    loop.audit_from, loop.lowest_rate, loop.burst_left = next_case_id(loop), loop.base_rate, 0
+    loop.save()
 
 
 def note_model(loop: Loop, answer: Answer) -> None:
@@ -81,11 +100,22 @@ def cold_rate(policy: PolicySpec) -> float:
     return base_rate(sample=0, serving=False, budget=policy.sampling_budget)
 
 
-def _audit_fails(loop: Loop) -> bool:
-    rows = audited_cases(loop).order_by("pk").values_list("digest", "local_label", "reference")
-    inputs, local, reference = np.array(list(rows)).T
-    lost = (local != "") & (local != reference)
-    return is_broken(lost, inputs, target=1 - route_of(loop).policy.budget)
+def _look(loop: Loop) -> None:
+    lost, inputs = _audit_trail(loop, newest=LOOKED_AT)
+    target = 1 - route_of(loop).policy.budget
+    if is_broken(lost, inputs, target=target):
+        _break(loop)
+    elif is_broken(lost, np.arange(len(lost)), target=target):
+        # One input, repeated, cannot break a student, but the certificate counts its repeats.
+        loop.sample_at_certification = 0
+        loop.save()
+
+
+def _audit_trail(loop: Loop, *, newest: int | None = None) -> tuple[NDArray[np.bool_], NDArray]:
+    """Return whether each audited case was a loss, and its input, oldest first."""
+    rows = audited_cases(loop).order_by("-pk").values_list("digest", "local_label", "reference")
+    inputs, local, reference = np.array(list(rows[:newest]), dtype=object).reshape(-1, 3)[::-1].T
+    return (local != "") & (local != reference), inputs
 
 
 def _break(loop: Loop) -> None:
@@ -102,7 +132,7 @@ def _break(loop: Loop) -> None:
 def _start_period(loop: Loop, reason: str) -> None:
     loop.serving = loop.shadow = None
     loop.reuse = False
-    loop.period_from = loop.sample_from = next_case_id(loop)
+    loop.period_from = loop.audit_from = loop.sample_from = next_case_id(loop)
     loop.base_rate = loop.lowest_rate = cold_rate(route_of(loop).policy)
     loop.burst_left = loop.sample_at_certification = 0
     loop.waiting_for = reason

@@ -43,7 +43,7 @@ def _certificate(pk: int, _stamp: UUID) -> Certificate:
 def audited_cases(loop: Loop) -> QuerySet[Case]:
     """Return the sampled cases of this period that arrived while local answers were served."""
     return Case.objects.filter(
-        question_id=loop.pk, sampled=True, pk__gte=loop.period_from, audited=True, reference__gt=""
+        question_id=loop.pk, sampled=True, pk__gte=loop.audit_from, audited=True, reference__gt=""
     )
 
 

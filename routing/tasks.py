@@ -32,6 +32,11 @@ def train() -> None:
         _training.release()
 
 
+@job()
+def audit_period(question_id: int) -> None:
+    run_heavy("routing.loop.audit_whole_period", question_id=question_id)
+
+
 @job(every=timedelta(seconds=15))
 def merge_tallies() -> None:
     tallies.merge_tallies()

@@ -29,6 +29,8 @@ def apply_site(*, site: SiteSpec, force: bool = False) -> list[str]:
     """Return a line for each thing that changed. What the file does not name is left alone."""
     if len(defaults := [slug for slug, spec in site.teachers.items() if spec.default]) > 1:
         raise Refused(f"Only one teacher can be the default, not {' and '.join(defaults)}.")
+    # Workers lock a teacher and then a loop, so every teacher is locked before any loop is.
+    list(Teacher.objects.select_for_update(no_key=True).order_by("pk"))
     changes = []
     for slug, teacher in site.teachers.items():
         edited = Teacher.objects.filter(slug=slug, edited_in_site=True).exists()

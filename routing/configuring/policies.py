@@ -5,11 +5,12 @@ from django.utils import timezone
 from jevsite.accounts.models import User
 from jevsite.db import writing
 from jevsite.errors import Conflict, Refused
+from routing.asking import reroute_asks
 from routing.changes import Author, log_change
 from routing.learning.certifying import rederive
 from routing.learning.references import resettle_sample
 from routing.learning.worths import current_worths
-from routing.loop import restamp, suspend
+from routing.loop import restamp, restart_audit, suspend
 from routing.models import Change, Loop, Policy, Question, Teacher
 from routing.routes import route_of
 from routing.selectors import locked_loop
@@ -47,6 +48,9 @@ def publish_policy(
     restamp(loop)
     if earlier and _changes_reference(earlier.spec, spec):
         suspend(loop, "The teachers, or the cut-off, changed.", by=by)
+    if earlier and spec.budget < earlier.spec.budget:
+        restart_audit(loop)
+    reroute_asks(loop)
     follow_change(loop)
     return policy
 

@@ -12,6 +12,9 @@ from routing.routes import route_of
 from routing.selectors import locked_loop
 from routing.specs.teacher import TeacherSpec
 
+# The settings that say whose answers these are.
+IDENTITY = ("kind", "model", "path")
+
 
 @writing()
 def save_teacher(*, slug: str, spec: TeacherSpec, by: Author) -> bool:
@@ -50,7 +53,7 @@ def _follow_teacher(teacher: Teacher, earlier: TeacherSpec, by: Author) -> None:
         loop = restamp(locked_loop(question.pk))
         if teacher.spec.trains != earlier.trains:
             _set_training(loop, teacher, by)
-        elif (teacher.spec.kind, teacher.spec.model) != (earlier.kind, earlier.model):
+        if any(getattr(teacher.spec, key) != getattr(earlier, key) for key in IDENTITY):
             suspend(loop, f"The teacher {teacher} is now another model.", by=by)
 
 

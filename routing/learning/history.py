@@ -132,7 +132,7 @@ def labelled_cases(route: Route) -> QuerySet[Case]:
 def labelled_history(loop: Loop, *, most: int) -> History:
     """Return the newest labelled cases, with what the student of the day said on their arrival.
 
-    Answers from a model that its teacher has since replaced are left out.
+    A teacher's answers from before a break, or from a model since replaced, are left out.
     """
     route = route_of(loop)
     cases = _newest(labelled_cases(route), most)
@@ -140,7 +140,7 @@ def labelled_history(loop: Loop, *, most: int) -> History:
     teachers = {}
     for teacher in route.teachers:
         model = loop.teacher_models.get(teacher.slug)
-        current = Q(model=model) if model else Q()
+        current = Q(case_id__gte=loop.labels_from) & (Q(model=model) if model else Q())
         teachers[teacher.slug] = _stored(route, cases, answers.filter(current, teacher=teacher))
     student = _stored(route, cases, answers.filter(teacher=None))
     return History(route, cases, student, teachers, np.ones(len(cases)))

@@ -14,7 +14,7 @@ from routing.learning.lease import trainer_lease
 from routing.learning.sample import judge_reuse, reserved_cases, sample_cases, score_sample
 from routing.learning.students import fit_student, forget_old_students, usable_students
 from routing.learning.worths import current_worths
-from routing.models import Loop
+from routing.models import Loop, Student
 from routing.routes import route_of
 from routing.selectors import locked_loop
 from routing.stats import schedule
@@ -22,6 +22,10 @@ from routing.stats.certificate import smallest_sample
 from routing.student.encoder import Encoder, EncoderUnavailable, load_encoder
 
 ENCODER_RETRY = timedelta(minutes=5)
+NOTHING_TRAINS = (
+    "No label may train a student: every input is also in the sample, or the teachers' "
+    "training_permitted is false."
+)
 
 
 class _Overtaken(Exception):
@@ -82,7 +86,7 @@ class _Step:
             with self._locked() as loop:
                 # Certificates cannot be kept honest without scoring new cases.
                 loop.serving = loop.shadow = None
-                loop.waiting_for = str(error)
+                loop.waiting_for, loop.sample_at_certification = str(error), 0
                 loop.due_at = timezone.now() + ENCODER_RETRY
             return None
 
@@ -115,13 +119,16 @@ class _Step:
                 self._wait_for(self._first_needs(sample))
             return
         labels = self._release(sample)
-        if encoder is None:
-            return
-        if refit and not loop.pinned_id and not fit_student(self.loop, encoder):
-            self._wait_for("No label may train a student: see the teachers' training_permitted.")
+        if encoder and refit:
+            self._refit(encoder, labels)
+        if encoder or route_of(self.loop).caller:
+            self._nominate(encoder)
+
+    def _refit(self, encoder: Encoder, labels: int) -> None:
+        if not self.loop.pinned_id and not fit_student(self.loop, encoder):
+            self._wait_for(NOTHING_TRAINS)
         with self._locked() as loop:
-            loop.labels_at_fit = labels if refit else loop.labels_at_fit
-        self._nominate(encoder)
+            loop.labels_at_fit, loop.sample_at_certification = labels, 0
 
     def _release(self, sample: int) -> int:
         """Let the oldest sampled cases go to training, take stock, and return the label count."""
@@ -133,25 +140,27 @@ class _Step:
                 loop.sample_from = ids[released - 1] + 1
             if loop.stamp == stamp:
                 loop.worths = worths
-            loop.sample_at_certification = sample - released
             judge_reuse(loop)
             if loop.reuse and loop.repeats_common:
                 clear_break(loop)
         return loop.labels
 
-    def _nominate(self, encoder: Encoder) -> None:
-        """Certify the newest student, or the pinned one, unless it predates the last break."""
-        loop = self.loop
-        usable = usable_students(loop, encoder) if loop.labels_at_fit or loop.pinned_id else []
-        student = next((each for each in usable if loop.pinned_id in (None, each.pk)), None)
-        if student is None:
-            return
-        for each in filter(None, [student, student_of(loop.serving)]):
-            score_sample(loop, each, encoder)
+    def _nominate(self, encoder: Encoder | None) -> None:
+        student = encoder and self._contender(encoder)
+        if encoder and student:
+            for each in filter(None, [student, student_of(self.loop.serving)]):
+                score_sample(self.loop, each, encoder)
         with self._locked() as loop:
-            if loop.pinned_id in (None, student.pk):
+            loop.sample_at_certification = sample_cases(loop).count()
+            if student and loop.pinned_id in (None, student.pk):
                 nominate(loop, student)
             forget_old_students(loop)
+
+    def _contender(self, encoder: Encoder) -> Student | None:
+        """Return the newest student, or the pinned one, unless it predates the last break."""
+        loop = self.loop
+        usable = usable_students(loop, encoder) if loop.labels_at_fit or loop.pinned_id else []
+        return next((each for each in usable if loop.pinned_id in (None, each.pk)), None)
 
     def _first_needs(self, sample: int) -> str:
         return (

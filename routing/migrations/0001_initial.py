@@ -321,7 +321,7 @@ class Migration(migrations.Migration):
                 ("repeats_common", models.BooleanField(default=False)),
                 ("waiting_for", models.TextField(blank=True, help_text="Why no student serves.")),
                 ("base_rate", models.FloatField()),
-                ("lowest_rate", models.FloatField(help_text="Since `period_from`.")),
+                ("lowest_rate", models.FloatField(help_text="Since `audit_from`.")),
                 ("burst_left", models.PositiveSmallIntegerField(default=0)),
                 ("audited", models.BigIntegerField(default=0)),
                 (
@@ -330,6 +330,10 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "period_from",
+                    models.BigIntegerField(default=0, help_text="Earlier answers are not reused."),
+                ),
+                (
+                    "audit_from",
                     models.BigIntegerField(default=0, help_text="Earlier cases are not audited."),
                 ),
                 (
@@ -985,6 +989,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="case",
             index=models.Index(fields=["question", "digest", "id"], name="case_input"),
+        ),
+        migrations.AddIndex(
+            model_name="case",
+            index=models.Index(
+                condition=models.Q(("reference__gt", "")),
+                fields=["question", "digest", "id"],
+                name="case_answered",
+            ),
         ),
         migrations.AddIndex(
             model_name="case",

@@ -81,6 +81,11 @@ class Case(models.Model):
         indexes = [
             models.Index(fields=["question", "id"], name="case_order"),
             models.Index(fields=["question", "digest", "id"], name="case_input"),
+            models.Index(
+                fields=["question", "digest", "id"],
+                condition=Q(reference__gt=""),
+                name="case_answered",
+            ),
             models.Index(fields=["question", "id"], condition=Q(sampled=True), name="case_sample"),
             models.Index(
                 fields=["question", "id"],

@@ -89,13 +89,14 @@ class Loop(models.Model):
 
     # Sampling.
     base_rate = models.FloatField()
-    lowest_rate = models.FloatField(help_text="Since `period_from`.")
+    lowest_rate = models.FloatField(help_text="Since `audit_from`.")
     burst_left = models.PositiveSmallIntegerField(default=0)
     audited = models.BigIntegerField(default=0)
 
     # Case ids at which things start. They only ever rise.
     labels_from = models.BigIntegerField(default=0, help_text="Earlier references never train.")
-    period_from = models.BigIntegerField(default=0, help_text="Earlier cases are not audited.")
+    period_from = models.BigIntegerField(default=0, help_text="Earlier answers are not reused.")
+    audit_from = models.BigIntegerField(default=0, help_text="Earlier cases are not audited.")
     sample_from = models.BigIntegerField(default=0, help_text="Earlier cases never certify.")
     shadow_from = models.BigIntegerField(default=0, help_text="The candidate's fresh cases.")
     broken_at = models.DateTimeField(null=True, help_text="Until a student serves again.")

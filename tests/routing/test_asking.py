@@ -7,9 +7,10 @@ from django.utils import timezone
 
 from routing.asking import MOST_STRIKES, record_reply, routes_of
 from routing.configuring.files import apply_site
-from routing.configuring.policies import set_mode
+from routing.configuring.policies import publish_policy, set_mode
 from routing.limits import claim_asks
 from routing.models import Answer, Ask, Decision, Question, Referral, Teacher
+from routing.specs.policy import PolicySpec
 from routing.specs.question import SiteSpec
 from routing.tallies import merge_tallies, totals
 from routing.teachers.base import Opinion, Reply
@@ -193,3 +194,26 @@ def test_totals_are_the_same_before_and_after_merging(api, teacher):
         merge_tallies()
         assert totals(question.pk) == before == {"teacher": 3 * round_, "asked": 3 * round_}
     assert question.tallies.count() == 2 * len({row.hour for row in question.tallies.all()})
+
+
+def test_cases_waiting_for_a_teacher_that_is_removed_go_to_the_next(api, teacher, strong, draws):
+    draws.value, teacher.status = 0, 503
+    case = api.submit("x")
+
+    spec = PolicySpec(teachers=["strong"])
+    publish_policy(question_id=Question.objects.get().pk, spec=spec, by="test")
+    drain()
+
+    assert api.read(case)["decision"]["label"] == stored(case).reference == "sales"
+    assert not Ask.objects.exists()
+
+
+def test_a_case_in_flight_gets_past_a_caller_teacher_that_was_added_since(api, teacher):
+    question = declare(teacher=teacher)
+    case = post(api, "x")
+    declare("other", teacher="caller")
+
+    publish_policy(question_id=question.pk, spec=PolicySpec(teachers=["own", "main"]), by="test")
+    drain()
+
+    assert api.read(case)["decision"]["label"] == "billing"

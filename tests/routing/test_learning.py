@@ -302,7 +302,9 @@ def test_the_shortcut_answers_without_the_encoder_and_is_in_the_certificate(
     assert newest.scores.filter(confidence__gt=1).exists()
 
     monkeypatch.setattr(Encoder, "encode", lambda *_: pytest.fail("the encoder ran"))
-    assert api.submit("The page will not load, account 77777")["decision"]["label"] == "technical"
+    plainest = newest.scores.latest("confidence")
+    decision = api.submit(plainest.case.text.state.upper())["decision"]
+    assert (decision["source"], decision["label"]) == ("student", plainest.label)
 
 
 def test_a_teachers_probabilities_train_as_soft_labels(traffic, api, teacher):
@@ -312,3 +314,14 @@ def test_a_teachers_probabilities_train_as_soft_labels(traffic, api, teacher):
     api.post(f"cases/{api.submit('Two')['id']}/outcome", {"label": "billing"})
     soft = training_examples(loop(), load_encoder()).soft
     assert soft.tolist() == [[0.75, 0, 0.25], [1, 0, 0]]
+
+
+def test_a_student_returns_once_the_encoder_does(traffic, settings, tmp_path):
+    traffic.warm()
+    usual, settings.ENCODER = settings.ENCODER, str(tmp_path)
+    traffic.send()
+    assert loop().serving is None
+
+    settings.ENCODER = usual
+    train()
+    assert loop().shadow
