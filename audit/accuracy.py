@@ -54,7 +54,8 @@ def _read(cases: QuerySet[Any], *, limit: int | None = None) -> NDArray[Any]:
         name: Coalesce(f"first__{field}", Value(""))
         for name, field in (("source", "source"), ("told", "label"), ("action", "action"))
     }
-    columns: Sequence[Any] = [told.get(name, name) for name in COLUMNS]
+    first = {**told, "person": "first__person"}
+    columns: Sequence[Any] = [first.get(name, name) for name in COLUMNS]
     rows = _with_first_decision(cases).order_by("-pk").values_list(*columns)[:limit]
     return np.array(list(rows), dtype=[*COLUMNS.items()])
 

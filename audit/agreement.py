@@ -1,13 +1,15 @@
 """Agreement with the reference, from the sample."""
 
 from dataclasses import replace
+from datetime import datetime
+from itertools import pairwise
 
 import numpy as np
 from django.db.models import Count, F, Min, Q, QuerySet, Value
 from django.db.models.functions import Coalesce, NullIf
 
 from audit.scope import Scope
-from routing.models import Case, Change, Loop
+from routing.models import Case, Change, Loop, Policy
 from routing.routes import route_of
 from routing.selectors import audited_cases
 from routing.stats.agreement import WINDOWS, Agreement, Status, is_broken, measure_agreement
@@ -36,6 +38,15 @@ def audited(scope: Scope) -> QuerySet[Case]:
     return scope.cases().filter(sampled=True, audited=True, reference__gt="")
 
 
+def audit_period(loop: Loop) -> QuerySet[Case]:
+    """Return the audited cases of the present period, or while broken of the one that broke."""
+    if not loop.broken_at:
+        return audited_cases(loop)
+    period = audited_cases(Loop(pk=loop.pk)).filter(created_at__lte=loop.broken_at)
+    restart = max(_restarts(loop.pk, before=loop.broken_at), default=None)
+    return period.filter(created_at__gt=restart) if restart else period
+
+
 def at_one_rate(sample: QuerySet[Case]) -> QuerySet[Case]:
     """Keep the cases that the lowest sampling rate would have drawn: a uniform sample."""
     return sample.filter(draw__lt=sample.aggregate(rate=Min("sample_rate", default=1))["rate"])
@@ -43,14 +54,7 @@ def at_one_rate(sample: QuerySet[Case]) -> QuerySet[Case]:
 
 def _breaking_agreement(loop: Loop, target: float) -> Agreement:
     """Return the shortest window that fails in the period that the break ended."""
-    restarts = Change.objects.filter(
-        question_id=loop.pk,
-        kind__in=[Change.Kind.BREAK, Change.Kind.SUSPENSION],
-        created_at__lt=loop.broken_at,
-    )
-    period = audited_cases(Loop(pk=loop.pk)).filter(created_at__lte=loop.broken_at)
-    if restart := restarts.order_by("created_at").last():
-        period = period.filter(created_at__gt=restart.created_at)
+    period = audit_period(loop)
     latest: dict[str, bool] = {}
     for digest, lost in period.annotate(lost=LOSS).order_by("-pk").values_list("digest", "lost"):
         latest.setdefault(digest, lost)
@@ -58,3 +62,14 @@ def _breaking_agreement(loop: Loop, target: float) -> Agreement:
     windows = (losses[-size:] for size in WINDOWS)
     window = next((w for w in windows if is_broken(w, np.arange(len(w)), target=target)), losses)
     return measure_agreement(losses=int(window.sum()), cases=len(window), target=target)
+
+
+def _restarts(question_id: int, *, before: datetime) -> list[datetime]:
+    """Return when the audit began afresh: at breaks, suspensions and raised targets."""
+    earlier = {"question_id": question_id, "created_at__lt": before}
+    stops = Change.objects.filter(kind__in=[Change.Kind.BREAK, Change.Kind.SUSPENSION], **earlier)
+    policies = Policy.objects.filter(**earlier).order_by("version")
+    raised = [
+        new.created_at for old, new in pairwise(policies) if new.spec.budget < old.spec.budget
+    ]
+    return [*stops.values_list("created_at", flat=True), *raised]

@@ -79,10 +79,16 @@ def _question_troubles() -> Iterator[Alert]:
                 "out of service. Cases go on without it until a new one is certified."
             )
             yield Alert(kind=Alert.Kind.BROKEN, message=message, **about)
-        has_deadline = question.policy and question.policy.spec.review.deadline
-        if has_deadline and (overdue := backlog(question.pk).overdue):
-            message = f"Cases of {question} past their deadline: {overdue:,}."
+        review = question.policy.spec.review if question.policy else None
+        if not review or (review.deadline is None and review.daily_capacity is None):
+            continue
+        queue = backlog(question.pk)
+        if queue.overdue:
+            message = f"Cases of {question} past their deadline: {queue.overdue:,}."
             yield Alert(kind=Alert.Kind.OVERDUE, message=message, **about)
+        if queue.overflow:
+            message = f"Cases of {question} beyond today's review capacity: {queue.overflow:,}."
+            yield Alert(kind=Alert.Kind.OVERFLOW, message=message, **about)
 
 
 def _teacher_troubles() -> Iterator[Alert]:

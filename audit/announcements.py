@@ -30,7 +30,7 @@ def announce_changes() -> None:
         if (
             last is None
             or last.differs_since
-            or (last.status, last.period_from) != (status, loop.period_from)
+            or (last.status, last.audit_from) != (status, loop.audit_from)
         ):
             _weigh(loop, status)
 
@@ -38,10 +38,10 @@ def announce_changes() -> None:
 @writing()
 def _weigh(measured: Loop, status: Status) -> None:
     loop, now = locked_loop(measured.pk), timezone.now()
-    if loop.period_from != measured.period_from:
+    if loop.audit_from != measured.audit_from:
         return
     last = Announcement.objects.filter(pk=loop.pk).first()
-    if last and last.period_from != loop.period_from:
+    if last and last.audit_from != loop.audit_from:
         _forget(loop, last)
         last = None
     if last is None:
@@ -64,4 +64,4 @@ def _forget(loop: Loop, last: Announcement) -> None:
 
 def _announce(loop: Loop, status: Status) -> None:
     announce_status(loop, status, REASONS[status])
-    Announcement(pk=loop.pk, status=status, period_from=loop.period_from).save()
+    Announcement(pk=loop.pk, status=status, audit_from=loop.audit_from).save()

@@ -7,14 +7,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from routing.models import Source
 from routing.stats.weighted import Estimate, weighted_rate
 
 Mask = NDArray[np.bool_]
 COLUMNS = {
     "pk": np.int64,
     "truth": object,
-    "source": object,  # of the first decision, as are the next two
+    "source": object,  # of the first decision, as are the next three
+    "person": float,
     "told": object,
     "action": object,
     "local_label": object,
@@ -55,7 +55,8 @@ class Checks:
 
     @cached_property
     def is_automated(self) -> Mask:
-        return (self.rows["told"] != "") & (self.rows["source"] != Source.REVIEWER)
+        """A standing verdict is, as no person saw the case."""
+        return (self.rows["told"] != "") & np.isnan(self.rows["person"])
 
     @cached_property
     def by_student(self) -> Mask:
@@ -96,8 +97,12 @@ def weigh_spot_checks(rows: NDArray[Any], *, taught: bool) -> Checks:
 
 
 def weigh_outcomes(rows: NDArray[Any], *, taught: bool) -> Checks:
-    """Every case has an outcome, but one answered locally reached the teachers only if sampled."""
+    """Every case has an outcome, but one answered locally reached the teachers only if sampled.
+
+    Cases that someone picked are never sampled, so only their hard part could speak for a teacher.
+    """
     local, rate = rows["local_label"] != "", rows["sample_rate"]
-    reaching = np.where(local, rate * (rows["draw"] < rate), 1)
+    drawn = rate > 0
+    reaching = np.where(local, rate * (rows["draw"] < rate), drawn)
     heard = (rows["reference"] != "") & taught
-    return Checks("outcomes", rows, reaching * heard, rate[local].min(initial=1))
+    return Checks("outcomes", rows, reaching * heard, rate[local & drawn].min(initial=1))

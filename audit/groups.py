@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from django.db.models import Count, Q
 
-from audit.agreement import COUNTS, LABEL_GIVEN, at_one_rate, audited
+from audit.agreement import COUNTS, LABEL_GIVEN, at_one_rate, audit_period
 from audit.checks import Checks
 from audit.findings import Findings
 from audit.rates import counted_rate
@@ -31,9 +31,9 @@ class Group:
 
 def groups_of(findings: Findings, by: By) -> tuple[list[Group], int]:
     """Return the flagged groups and then the largest, and how many groups were tested."""
-    sample = at_one_rate(audited(findings.scope)).values_list(
-        by if by == "segment" else LABEL_GIVEN
-    )
+    # Answers served under an earlier promise must not be flagged against today's.
+    promised = audit_period(findings.loop) & findings.scope.cases()
+    sample = at_one_rate(promised).values_list(by if by == "segment" else LABEL_GIVEN)
     local = Count("pk", filter=Q(local_label__gt=""))
     sampled = {name: counts for name, *counts in sample.annotate(**COUNTS, local=local)}
     checks, checked = findings.checks, defaultdict(list)

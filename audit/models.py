@@ -15,6 +15,7 @@ class Alert(models.Model):
         TEACHER_PAUSED = "teacher_paused", "A teacher is paused"
         CAP_NEAR = "cap_near", "A spending cap is nearly reached"
         OVERDUE = "overdue", "Reviews are overdue"
+        OVERFLOW = "overflow", "Reviews exceed the day's capacity"
 
     kind = models.CharField(max_length=14, choices=Kind)
     subject = models.CharField(max_length=64, help_text="The slug of a question or a teacher.")
@@ -36,7 +37,8 @@ class Alert(models.Model):
         """Return where every overseer can read about it."""
         if self.question_id is None:
             return "/audit/"
-        return f"/audit/{self.subject}/{'money/' if self.kind == self.Kind.OVERDUE else ''}"
+        about_reviews = self.kind in (self.Kind.OVERDUE, self.Kind.OVERFLOW)
+        return f"/audit/{self.subject}/{'money/' if about_reviews else ''}"
 
 
 class Announcement(models.Model):
@@ -45,5 +47,5 @@ class Announcement(models.Model):
     question = models.OneToOneField(Question, models.CASCADE, primary_key=True, related_name="+")
     status = models.CharField(max_length=12)
     made_at = models.DateTimeField(default=timezone.now)
-    period_from = models.BigIntegerField(help_text="The loop's, at that time.")
+    audit_from = models.BigIntegerField(help_text="The loop's, at that time.")
     differs_since = models.DateTimeField(null=True)

@@ -30,9 +30,9 @@ class Scope:
         return cls(question_id, end - span, end, segment)
 
     def cases(self) -> QuerySet[Case]:
-        """Narrow this to a partial index before reading it."""
+        """Imported labels are not traffic. Narrow this to a partial index before reading it."""
         span = {"created_at__gte": self.start, "created_at__lt": self.end}
-        return Case.objects.filter(**span, **self._place)
+        return Case.objects.filter(**span, **self._place).exclude(origin=Case.Origin.HISTORY)
 
     def question_cases(self) -> QuerySet[Case]:
         return Case.objects.filter(question_id=self.question_id)

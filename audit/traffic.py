@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from django.db.models import Sum
+from django.db.models import Count, Q, Sum
 
 from audit.rates import counted_rate
 from audit.scope import Scope
@@ -19,7 +19,7 @@ TIERS: dict[str, tuple[str, ...]] = {
     Source.FALLBACK: (Kind.FALLBACK,),
 }
 LOCAL = (Kind.STUDENT, Kind.REUSED, Kind.STANDING)
-AUTOMATED = (Kind.STUDENT, Kind.TEACHER, Kind.REUSED, Kind.FALLBACK)
+AUTOMATED = (*LOCAL, Kind.TEACHER, Kind.FALLBACK)
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,8 @@ class Traffic:
 
     counts: dict[str, Counter[str]]
     amounts: dict[str, dict[str, float]]
-    waiting: int
+    waiting: int  # cases that have had no decision at all
+    queued: int  # cases with people, whether or not their callers wait
 
     def count(self, *kinds: str) -> int:
         return sum(self.counts[kind].total() for kind in kinds)
@@ -73,9 +74,12 @@ def traffic_within(scope: Scope) -> Traffic:
     sums = scope.tallies().values_list("kind", "teacher").annotate(Sum("count"), Sum("amount"))
     for kind, teacher, count, amount in sums:
         counts[kind][teacher], amounts[kind][teacher] = count, amount
-    owed = {Case.Status.WITH_TEACHER: Ask.objects, Case.Status.WITH_REVIEWER: Referral.objects}
-    waiting = sum(
-        scope.cases().filter(pk__in=work.values("case_id"), status=status).count()
-        for status, work in owed.items()
+    with_people = scope.cases().filter(pk__in=Referral.objects.values("case_id"))
+    with_teachers = scope.cases().filter(
+        pk__in=Ask.objects.values("case_id"), status=Case.Status.WITH_TEACHER
     )
-    return Traffic(counts, amounts, waiting)
+    # One that waits again after a recall or an undo is in the tallies already.
+    undecided = Q(source="")
+    people = with_people.aggregate(queued=Count("pk"), waiting=Count("pk", filter=undecided))
+    waiting = people["waiting"] + with_teachers.filter(undecided).count()
+    return Traffic(counts, amounts, waiting, people["queued"])

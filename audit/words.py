@@ -8,6 +8,7 @@ from django.template.defaultfilters import pluralize
 from audit.findings import Findings, StudentState
 from audit.models import Alert
 from audit.rates import ends
+from audit.traffic import Kind
 from review.selectors import waiting_items
 from routing.models import Question
 from routing.stats.agreement import Status
@@ -21,6 +22,7 @@ REMEDIES: dict[str, str] = {
     Alert.Kind.TEACHER_PAUSED: "Find out why the teacher {} is paused.",
     Alert.Kind.CAP_NEAR: "Raise the daily cap of the teacher {}, or expect it to pause.",
     Alert.Kind.OVERDUE: "Cases are overdue: add reviewers, or give the policy a fallback.",
+    Alert.Kind.OVERFLOW: "More cases wait than fit today: raise the capacity, or set a fallback.",
 }
 
 
@@ -56,6 +58,8 @@ def _automation(findings: Findings) -> str:
         shares = {tier: percent(rate.value) for tier, rate in traffic.tiers.items() if rate.value}
         names = {"student": "the student", "teacher": "teachers", "fallback": "a fallback"}
         parts = [f"{shares[tier]} by {name}" for tier, name in names.items() if tier in shares]
+        if standing := traffic.count(Kind.STANDING):
+            parts.append(f"{percent(standing / traffic.cases)} by a standing verdict")
         automated = percent(traffic.automated.value or 0)
         detail = f": {', '.join(parts)}" if parts else ""
         cases = _cases(traffic.cases)

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from jevsite.db import writing
 from review.models import Item, SpotCursor
-from review.settling import deliver
+from review.settling import deliver, resume
 from routing.models import Case, Question, Referral
 from routing.routes import Route, route_of
 from routing.selectors import locked_loop
@@ -108,8 +108,7 @@ def _admit_referrals(route: Route, new: QuerySet[Referral]) -> None:
         if item.final:
             deliver(item)
         else:
-            item.state = item.state if item.is_unfinished else Item.State.OPEN
-            item.save()
+            resume(item)
 
 
 def _referred(route: Route, item: Item, referral: Referral) -> Item:

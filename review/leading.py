@@ -8,7 +8,7 @@ from jevsite.errors import Conflict, Refused
 from review.admission import admit_cases
 from review.models import Item, Lease, Verdict
 from review.selectors import item_of, people_for
-from review.settling import resolve
+from review.settling import add_verdict
 from review.verdicts import check_answer, check_not_erased
 from routing.changes import log_change
 from routing.models import Case, Change
@@ -33,10 +33,8 @@ def correct_case(*, case: Case, label: str, by: User, note: str = "") -> None:
         if item.kind not in (Item.Kind.WAITING, Item.Kind.FOLLOW_UP):
             item.kind = Item.Kind.CORRECTION
         item.save()
-        Verdict.objects.create(
-            item=item, question_id=item.question_id, person=by, label=label, note=note, ruling=True
-        )
-        resolve(item)
+        said = {"person": by, "label": label, "note": note}
+        add_verdict(Verdict(item=item, question_id=item.question_id, ruling=True, **said))
 
 
 @writing()

@@ -5,21 +5,35 @@ Call these with the question's loop locked.
 
 from collections.abc import Sequence
 
-from django.db.models import Min, QuerySet
+from django.db.models import Min, Q, QuerySet
 from django.utils import timezone
 
 from jevsite.background import nudge
 from jevsite.db import writing
-from jevsite.rows import select, update
+from jevsite.rows import insert, select, update
 from review.models import Item, Lease, Verdict
-from review.selectors import has_twin
+from review.selectors import has_twin, text_of
 from routing.models import Referral
 from routing.routes import route_of
 from routing.selectors import locked_loop
-from routing.verdicts import abandon_case, record_spot_check, settle_case, withdraw_verdict
+from routing.verdicts import (
+    abandon_case,
+    record_spot_check,
+    settle_case,
+    withdraw_verdict,
+)
 
 # A reviewer waits for this many identical cases to be settled; a job sees to the rest.
 TWINS_AT_ONCE = 10
+
+
+def add_verdict(verdict: Verdict) -> None:
+    """Store a verdict and act on it. A gold case tests its reviewer, and leaves its case alone."""
+    item = verdict.item
+    insert([verdict])
+    if item.kind == Item.Kind.GOLD:
+        return
+    resolve(item)
 
 
 def resolve(item: Item) -> None:
@@ -36,7 +50,7 @@ def resolve(item: Item) -> None:
         twins += followers.update(final=item.final, undelivered=True)
     deliver(item)
     if item.final and has_twin(item):
-        waiting = _unfinished_twins(item, blind=all(each.blind for each in verdicts))
+        waiting = _settled_twins(item, verdicts)
         twins += waiting.update(final=item.final, state=Item.State.DONE, undelivered=True)
     if twins and deliver_to_twins(question_id=item.question_id, limit=TWINS_AT_ONCE):
         nudge("review.tasks.deliver_verdicts")
@@ -80,6 +94,12 @@ def deliver(item: Item) -> None:
         _count_spot_check(item, final)
 
 
+def resume(item: Item) -> None:
+    """Put an item back in the queue where it left off: with a lead, if people had a dispute."""
+    item.state = _state(item, _verdicts_in_force(item))
+    item.save()
+
+
 def drop(item: Item, *, reason: str) -> None:
     """End an item's referral without a verdict. If it is an open spot check too, it stays one."""
     if item.referral_id:
@@ -111,11 +131,19 @@ def _state(item: Item, verdicts: Sequence[Verdict]) -> str:
     return Item.State.WITH_LEAD if len(verdicts) >= item.needed else Item.State.OPEN
 
 
-def _unfinished_twins(item: Item, *, blind: bool) -> QuerySet[Item]:
+def _settled_twins(item: Item, verdicts: Sequence[Verdict]) -> QuerySet[Item]:
+    """Return the unfinished items that show the same and ask no more than these verdicts give."""
+    if not (text := text_of(item.case_id)):
+        return Item.objects.none()
     twins = Item.objects.filter(
-        digest=item.digest, question_id=item.question_id, state__in=Item.UNFINISHED
+        digest=item.digest,
+        question_id=item.question_id,
+        state__in=Item.UNFINISHED,
+        case__text__context_json=text.context_json,
     )
-    return twins if blind else twins.filter(sampled=False)
+    if not any(verdict.ruling for verdict in verdicts):
+        twins = twins.filter(needed__lte=len(verdicts))
+    return twins if all(verdict.blind for verdict in verdicts) else twins.filter(sampled=False)
 
 
 def _reason(item: Item, final: Verdict) -> str:
@@ -175,12 +203,15 @@ def _count_spot_check(item: Item, final: Verdict) -> None:
 
     One that was also referred is answered early, for its risk. Counted at once, it would escape
     the expiry that awaits the others, and the checks would lean toward hard cases.
+
+    A lead's correction counts though it is not blind, or wrong decisions would drop out.
     """
     checks = Item.objects.filter(question_id=item.question_id, spot_until__isnull=False)
-    if not final.blind:
+    if item.spot_until and final.lease_id and not final.blind:
         checks.filter(pk=item.pk).update(spot_rate=None, spot_until=None)
         return
-    due = checks.filter(state=Item.State.DONE, undelivered=False, final__blind=True)
+    fit = Q(final__blind=True) | Q(final__lease=None)
+    due = checks.filter(fit, state=Item.State.DONE, undelivered=False)
     if turn := checks.filter(state__in=Item.UNFINISHED).aggregate(first=Min("case"))["first"]:
         in_turn = item.kind == Item.Kind.SPOT_CHECK and final.item_id == item.pk
         due = due.filter(case__lte=max(turn, item.case_id) if in_turn else turn)

@@ -4,11 +4,12 @@ from django.utils import timezone
 
 from jevsite.db import writing
 from jevsite.errors import Conflict, Refused
-from jevsite.rows import insert, update
+from jevsite.rows import update
+from review.choosing import has_seen_hints
 from review.leases import check_place, end_assignment, lock_lease
 from review.models import Item, Lease, Verdict
 from review.selectors import live_leases
-from review.settling import resolve
+from review.settling import add_verdict, resolve
 from routing.content import check_content
 from routing.models import Case, CaseText
 from routing.routes import Route
@@ -47,7 +48,8 @@ def undo_turn(*, lease: Lease) -> None:
     if lease.state == Lease.State.SKIPPED:
         check_place(lease)
     _take_back(route, lease)
-    _resolve(lease.item)
+    if lease.item.kind != Item.Kind.GOLD:
+        resolve(lease.item)
 
 
 @writing()
@@ -87,12 +89,11 @@ def _answer(lease: Lease, *, label: str, note: str, seconds: float | None) -> Ve
         label=label,
         note=note,
         ruling=lease.ruling,
-        blind=lease.blind,
+        blind=lease.blind and not has_seen_hints(lease),
         seconds=seconds,
     )
-    insert([verdict])
     end_assignment(lease)
-    _resolve(lease.item)
+    add_verdict(verdict)
     return verdict
 
 
@@ -117,9 +118,3 @@ def _check_own_word(item: Item, verdict: Verdict) -> None:
         raise Conflict("A lead has decided this case since. Ask a lead to correct it.")
     if item.state == Item.State.DROPPED or (item.final and item.final.item_id != item.pk):
         raise Conflict("This case has left the queue since. Ask a lead to correct it.")
-
-
-def _resolve(item: Item) -> None:
-    # A gold case tests its reviewer, and says nothing new about the case.
-    if item.kind != Item.Kind.GOLD:
-        resolve(item)

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from routing.decisions import decide, model_decision
 from routing.ledger import Ledger
-from routing.models import Answer, Ask, Case, Question, Referral, Tally, Teacher
+from routing.models import Answer, Ask, Case, Question, Referral, Source, Tally, Teacher
 from routing.router import Router, Said
 from routing.routes import Route
 from routing.stats.costs import PEOPLE
@@ -71,14 +71,25 @@ class Cascade:
     def move_on(self, *, bundle: UUID | None = None) -> None:
         """Take the next step. `case.awaits_reference` turns false once the teachers are done."""
         case, hearing = self.case, hear_teachers(self.route, self.router, self.answers)
-        if case.status == Case.Status.WITH_TEACHER and (hearing.settled or not hearing.unasked):
+        if self._needs_teachers and (hearing.settled or not hearing.unasked):
             self._conclude(hearing)
         if not self.route.teachers:
             self._await_people()
-        elif hearing.unasked and (case.sampled or case.status == Case.Status.WITH_TEACHER):
+        elif hearing.unasked and (case.sampled or self._needs_teachers):
             self._ask(hearing.unasked, bundle)
         else:
             self._settle_reference(hearing)
+
+    @property
+    def _needs_teachers(self) -> bool:
+        return self.case.status == Case.Status.WITH_TEACHER or self._fell_back
+
+    @property
+    def _fell_back(self) -> bool:
+        """Whether the caller got a fallback while a teacher was late. That only stands in."""
+        case = self.case
+        decided = case.status == Case.Status.DECIDED
+        return decided and case.source == Source.FALLBACK and not case.referred
 
     @property
     def _observing(self) -> bool:
@@ -87,11 +98,12 @@ class Cascade:
     def _conclude(self, hearing: Hearing) -> None:
         case, said = self.case, hearing.best
         doubt = self._doubt(hearing)
+        to_people = Referral.Kind.FOLLOW_UP if self._fell_back else Referral.Kind.WAITING
         if said is None or hearing.answer is None:
-            self._refer(Referral.Kind.WAITING, doubt, said)
+            self._refer(to_people, doubt, said)
             return
         if doubt and not self._observing and case.origin != Case.Origin.GATEWAY:
-            self._refer(Referral.Kind.WAITING, doubt, said)
+            self._refer(to_people, doubt, said)
             return
         reason = f"The teacher {said.teacher} was sure enough."
         if self._observing:
@@ -138,7 +150,8 @@ class Cascade:
                 shortlist=self.router.shortlisted(said) if said else [],
             )
         )
-        self.ledger.count(case, Tally.Kind.REFERRED)
+        if not case.referred:
+            self.ledger.count(case, Tally.Kind.REFERRED)
         case.referred = True
         if kind == Referral.Kind.WAITING:
             case.status = Case.Status.WITH_REVIEWER
@@ -152,7 +165,7 @@ class Cascade:
 
     def _ask(self, teacher: Teacher, bundle: UUID | None) -> None:
         priority = Ask.Priority.LIVE
-        if self.case.status != Case.Status.WITH_TEACHER:
+        if not self._needs_teachers:
             priority = Ask.Priority.SAMPLE
             self.ledger.count(self.case, Tally.Kind.ASKED_FOR_SAMPLE, teacher=teacher.slug)
         elif self.case.origin == Case.Origin.BULK:
@@ -163,7 +176,8 @@ class Cascade:
     def _settle_reference(self, hearing: Hearing) -> None:
         case = self.case
         case.awaits_reference = False
-        if not (hearing.answer and hearing.teacher):
+        # A recall may ask again, but must not rewrite what certificates and the audit went by.
+        if not (hearing.answer and hearing.teacher) or (case.sampled and case.reference):
             return
         case.reference, case.reference_trains = hearing.answer.label, hearing.teacher.spec.trains
         if self._observing:

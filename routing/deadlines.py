@@ -39,7 +39,8 @@ def with_fallback(route: Route, cases: QuerySet[Case]) -> QuerySet[Case]:
 def fall_back(*, question_id: int, case_ids: Sequence[int], why: str) -> list[int]:
     """Answer those of these cases that still wait, as the policy says, and return their ids.
 
-    One that was with people stays in their queue as a follow-up.
+    One that was with people stays in their queue as a follow-up, and one that was with a teacher
+    goes on through the cascade when the teacher answers.
     """
     loop, ledger = locked_loop(question_id), Ledger()
     route, answered = route_of(loop), []

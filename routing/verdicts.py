@@ -156,7 +156,8 @@ def _let_stand(route: Route, case: Case) -> None:
 
 def _repeats(case: Case) -> QuerySet[Case]:
     """Return the later, identical cases that were given this one's verdict without a review."""
-    return Case.objects.filter(
+    live = Case.objects.exclude(origin=Case.Origin.HISTORY)
+    return live.filter(
         question_id=case.question_id,
         digest=case.digest,
         pk__gt=case.pk,

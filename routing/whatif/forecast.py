@@ -178,5 +178,6 @@ def _daily_cases(loop: Loop) -> float:
     first = Tally.objects.filter(question_id=loop.pk).aggregate(first=Min("hour"))["first"] or now
     counts = totals(loop.pk, since=since)
     decided = sum(counts[kind] for kind in FIRST_DECISIONS)
-    waiting = Referral.objects.filter(case__question_id=loop.pk, kind=Referral.Kind.WAITING).count()
+    # One that waits again after a recall or an undo is among the decided already.
+    waiting = Referral.objects.filter(case__question_id=loop.pk, case__source="").count()
     return (decided + waiting) / max((now - max(first, since)) / timedelta(days=1), 1)

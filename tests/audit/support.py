@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from audit.findings import Findings
 from audit.scope import Scope
+from jevsite.accounts.models import User
 from jevsite.db import writing
 from routing.decisions import decide
 from routing.ledger import Ledger
@@ -32,13 +33,14 @@ def past(question, count, source="student", *, label="billing", claim=0.9, ago=N
         "local_label": label if local else "",
         "referred": source == "reviewer",
     }
+    person = User.objects.get_or_create(username="past")[0] if source == "reviewer" else None
     cases = []
     for _ in range(count):
         case = Case(question=question, **{"digest": str(next(_inputs))} | usual | fields)
         cases.append(ledger.add(case))
         said = {"label": label, "probabilities": {label: claim}}
         decision = Decision(action=label, source=source, policy_version=1, **said)
-        decision.shortlist = [label]
+        decision.shortlist, decision.person = [label], person
         decide(ledger, case, decision)
         ledger.add(Answer(case=case, **said))
         if teacher:

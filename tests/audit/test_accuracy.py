@@ -107,6 +107,7 @@ def simulated_spot_checks(random):
     rows = np.zeros(drawn.sum(), dtype=[*COLUMNS.items()])
     rows["truth"], rows["chance"] = "a", chance[drawn]
     rows["source"] = np.array(["student", "teacher", "reviewer"])[tier[drawn]]
+    rows["person"] = np.where(rows["source"] == "reviewer", 1, np.nan)
     rows["told"], rows["reference"] = np.where([told[drawn], teacher[drawn]], "a", "b")
     rows["local_label"] = np.where(tier[drawn] == 0, rows["told"], "")
     return rows, truth

@@ -172,6 +172,17 @@ def test_a_suspension_ends_ok_at_once(question):
     assert announced() == announced() == ["OK", "inconclusive"]
 
 
+def test_a_raised_target_ends_ok_at_once(question, teacher):
+    sampled(question, agreeing=500)
+    announce_changes()
+
+    declare(teacher=teacher, target_agreement=0.99)
+    announce_changes()
+
+    events = Event.objects.filter(kind=Event.Kind.STATUS_CHANGED).order_by("pk")
+    assert [event.data["status"] for event in events] == ["OK", "inconclusive"]
+
+
 def test_a_break_and_the_way_back_are_each_announced_once(question, api, teacher, draws):
     sampled(question, agreeing=150)
     announced()

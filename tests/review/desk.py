@@ -1,20 +1,27 @@
 """Setting up a queue, and working it through the same requests that the page sends."""
 
+import json
 from datetime import timedelta
 
 from django.db.models import DateTimeField, F
 from django.test import Client
+from django.utils import timezone
 
 from jevsite.accounts.models import User
+from review.admission import admit_cases
 from review.models import Assignment, Item, Lease
+from routing.bulk.feeding import advance
+from routing.bulk.imports import check_file, start_import
 from routing.intake import submit_case
 from routing.models import Case, Event, Question, Referral
+from routing.recall import decide_again, recallable_cases
 from routing.selectors import loops
 from routing.submissions import Submission
 from tests.cascade import declare
 
 # Nothing is left to chance, unless a test turns it on.
 PLAIN = {"blind_share": 0, "gold_share": 0, "sample_share": 0}
+SURE = 0.95
 
 
 def queue(slug="queue", *, review=None, teacher="caller", **fields):
@@ -88,3 +95,30 @@ class Desk:
         self.screen, self.status, self.html = response, response.status_code, response.text
         self.lease = response.context and response.context.get("lease")
         return self
+
+
+def spot_checked(draws, state, **fields):
+    draws.value = 0.005
+    case = send(state, **{"billing": SURE} | fields)
+    draws.value = 0.999
+    return case
+
+
+def recall_all(question):
+    """Recall what the first policy decided, and return the ids of those cases."""
+    period = {"since": timezone.now() - timedelta(days=99), "until": timezone.now()}
+    cases = recallable_cases(question.pk, student_version=None, policy_version=1, **period)
+    ids = list(cases.values_list("pk", flat=True))
+    decide_again(question_id=question.pk, case_ids=ids)
+    admit_cases()
+    return ids
+
+
+def import_rows(folder, question, rows, *, kind="labels"):
+    path = folder / "rows.jsonl"
+    path.write_text("\n".join(map(json.dumps, rows)))
+    source = check_file(path=path, by="test", question=question, kind=kind, columns={})
+    start_import(source=source, by="test")
+    advance(import_id=source.pk)
+    source.refresh_from_db()
+    assert source.added == len(rows)

@@ -9,16 +9,7 @@ from review.models import Item
 from routing.models import Case, StandingVerdict
 from routing.stats.spot_checks import spot_check_rate
 from tests.cascade import drain
-from tests.review.desk import Desk, fresh, let_pass, queue, send, told
-
-SURE = 0.95
-
-
-def spot_checked(draws, state, **fields):
-    draws.value = 0.005
-    case = send(state, **{"billing": SURE} | fields)
-    draws.value = 0.999
-    return case
+from tests.review.desk import SURE, Desk, fresh, let_pass, queue, send, spot_checked, told
 
 
 def test_the_rate_falls_once_there_are_two_hundred():
@@ -245,3 +236,43 @@ def test_a_verdict_serves_a_sampled_twin_only_because_it_is_given_blind(draws):
     assert desk.lease.blind
     assert desk.work("sales") == ["same"]
     assert fresh(sampled).reference == "sales"
+
+
+def test_a_leads_correction_is_the_truth_of_an_open_spot_check_once_its_turn_comes(draws):
+    queue()
+    first, _, last = cases = [spot_checked(draws, f"case {number}") for number in range(3)]
+    lead = Desk("lead", "lead").user
+    for case in (first, last):
+        correct_case(case=case, label="sales", by=lead)
+    assert [fresh(case).spot_rate for case in cases] == [0.1, None, None]
+
+    Desk("a").work("billing")
+
+    assert [fresh(case).verdict for case in cases] == ["sales", "billing", "sales"]
+    assert {fresh(case).spot_rate for case in cases} == {0.1}
+
+
+def test_a_spot_check_is_kept_for_a_day_from_whoever_saw_the_models_answer_to_its_input(draws):
+    queue()
+    send("same")
+    desk = Desk("a").open()
+    assert not desk.lease.blind
+    check = spot_checked(draws, "same")
+
+    assert desk.answer("billing").state is None
+    assert Desk("b").open().state == "same"
+
+    let_pass(hours=25)
+    assert desk.work("sales") == ["same"]
+    assert fresh(check).spot_rate == 0.1
+
+
+def test_a_waiting_caller_is_not_kept_from_them_but_the_verdict_is_no_spot_check(draws):
+    queue()
+    send("same")
+    desk = Desk("a").open()
+    waiting = spot_checked(draws, "same", billing=0.5)
+
+    desk.answer("billing").answer("billing")
+
+    assert (fresh(waiting).label, fresh(waiting).spot_rate) == ("billing", None)

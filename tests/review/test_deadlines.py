@@ -75,11 +75,25 @@ def test_the_deadline_covers_waiting_on_a_teacher(teacher):
     assert backlog(question.pk).overdue == 1
 
     upkeep.apply_fallbacks()
-    drain()
 
     decision = fresh(case).decision
     assert (decision.label, decision.action, decision.source) == ("", "technical", "fallback")
     assert backlog(question.pk).overdue == 0
+
+
+def test_a_late_teacher_replaces_the_fallback_or_brings_a_follow_up(teacher):
+    queue(teacher=teacher, review=HOUR | ACTION)
+    teacher.answer = lambda state, question: "billing"
+    sure, doubted = send("sure"), send("doubted", needs_person=True)
+    sweep(hours=2)
+
+    drain()
+
+    assert told(sure) == [("case.decided", ""), ("case.corrected", "billing")]
+    assert (fresh(doubted).status, fresh(doubted).source) == ("decided", "fallback")
+    assert Referral.objects.get().kind == "follow_up"
+    assert Desk("a").work("sales") == ["doubted"]
+    assert told(doubted) == [("case.decided", ""), ("case.corrected", "sales")]
 
 
 def test_the_riskiest_cases_get_the_days_capacity():
