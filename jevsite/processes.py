@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager
+from importlib import import_module
 
 import django
 from django.utils.module_loading import import_string
@@ -22,6 +23,8 @@ def heavy_process() -> Iterator[None]:
     """Keep the second process while a server or worker runs."""
     global _pool
     _pool = _new_pool()
+    # Starting takes seconds, which the first student should not wait for.
+    _pool.submit(os.getpid)
     try:
         yield
     finally:
@@ -66,6 +69,7 @@ def _start() -> None:
     exit_with_parent()
     os.nice(5)
     django.setup()
+    import_module("routing.learning.trainer")
 
 
 def _call(function: str, ids: dict[str, int]) -> None:

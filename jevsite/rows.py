@@ -60,13 +60,13 @@ def execute(sql: str, *params: object) -> list[tuple[Any, ...]]:
         return cursor.fetchall() if cursor.description else []
 
 
-def _adapted(value: object, connection: Any) -> object:
+def _adapted(value: object, connection: Any) -> Any:
     if isinstance(value, datetime):
         return connection.ops.adapt_datetimefield_value(value)
     return value.hex if isinstance(value, UUID) else value
 
 
-def _prepared(row: models.Model, fields: Sequence[Any], connection: Any) -> list[object]:
+def _prepared(row: models.Model, fields: Sequence[Any], connection: Any) -> list[Any]:
     values = vars(row)
     return [
         values[field.attname]

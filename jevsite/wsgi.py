@@ -37,8 +37,10 @@ class _ApiHandler(WSGIHandler):
     """Serves calls that bring a key, without the middleware that only pages need."""
 
     def load_middleware(self, is_async: bool = False) -> None:
-        self._view_middleware = self._template_response_middleware = self._exception_middleware = []
-        chain = convert_exception_to_response(self._get_response)
+        vars(self).update(
+            _view_middleware=[], _template_response_middleware=[], _exception_middleware=[]
+        )
+        chain = convert_exception_to_response(self._get_response)  # type: ignore[attr-defined]
         for path in reversed(settings.API_MIDDLEWARE):
             chain = convert_exception_to_response(import_string(path)(chain))
         self._middleware_chain = chain
@@ -69,6 +71,8 @@ def start_process() -> WSGIApplication:
         stack.enter_context(Runner())
         stack.enter_context(heavy_process())
         Finalize(None, stack.close, exitpriority=10)
+    # Last of all: the server's native threads abort if they wake while the interpreter unwinds.
+    Finalize(None, os._exit, args=(0,), exitpriority=-100)
     _watch_for_stop()
     return application
 

@@ -142,7 +142,7 @@ def reroute_asks(loop: Loop) -> None:
         teacher__in=route_of(loop).teachers
     )
     for case_id in list(asks.order_by("case_id").values_list("case_id", flat=True)):
-        _move_on(loop, *select(Case, "id = %s", case_id))
+        _move_on(loop, select(Case, "id = %s", case_id)[0])
 
 
 def _move_on(loop: Loop, case: Case, answer: Answer | None = None) -> None:

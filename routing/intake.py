@@ -1,6 +1,8 @@
 """Taking cases in: the draw, the local tiers, and the first step of the cascade."""
 
+import os
 import secrets
+import threading
 from collections.abc import Sequence
 from random import Random
 from uuid import UUID
@@ -24,6 +26,9 @@ from routing.submissions import KeyReused, Submission, caller_probabilities
 
 # A caller who could foresee the draw could keep chosen cases out of the audit.
 draws = secrets.SystemRandom()
+# Taking a case in lets go of the interpreter's lock hundreds of times. A crowd of threads would
+# spend more time handing it round than working, so callers queue here for a processor.
+turns = threading.Semaphore(max(os.cpu_count() or 1, 2))
 # A burst ends as references come in. While none do, it must not sample half of all traffic.
 MOST_PENDING_IN_BURST = 200
 _PENDING_BEYOND = """
@@ -35,9 +40,10 @@ _PENDING_BEYOND = """
 def submit_case(*, loop: Loop, submission: Submission) -> Case:
     """Store a case and take it as far as it goes without a teacher. `loop` is from `loops()`."""
     intake = Intake()
-    case = intake.add(loop, submission)
     try:
-        intake.commit()
+        with turns:
+            case = intake.add(loop, submission)
+            intake.commit()
     except IntegrityError:
         # A simultaneous retry with the same idempotency key got there first.
         if earlier := _submitted_before(loop, submission):

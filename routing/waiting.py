@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 # Past this many, callers get their reply at once, which leaves threads for local answers.
 MOST_WAITERS = 400
-POLL = timedelta(milliseconds=20)
+POLL = timedelta(milliseconds=30)
 
 _BRIEF = "SELECT status, label, source FROM routing_case WHERE id = %s"
 _places = threading.BoundedSemaphore(MOST_WAITERS)
@@ -77,8 +77,9 @@ def _poll() -> None:
         if not awaited:
             continue
         try:
-            moved = Case.objects.filter(pk__in=awaited).exclude(status=Case.Status.WITH_TEACHER)
-            wake(moved.values_list("pk", flat=True))
+            marks = ", ".join(["%s"] * len(awaited))
+            moved = f"SELECT id FROM routing_case WHERE id IN ({marks}) AND status != %s"
+            wake(pk for (pk,) in execute(moved, *awaited, Case.Status.WITH_TEACHER.value))
         except DatabaseError as error:
             logger.warning("Waiting callers cannot be checked on: %s", error)
         finally:

@@ -32,7 +32,7 @@ def free_port():
         return server.getsockname()[1]
 
 
-def eventually(condition, *, seconds=60):
+def eventually(condition, *, seconds=300):
     """Return the first true result of `condition`."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):

@@ -7,7 +7,7 @@ from django.contrib.staticfiles.finders import find
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString, mark_safe
 
-from jevsite.charts import Axis, Line, Points, Rule, chart, number, percent
+from jevsite.charts import Axis, Layer, Line, Points, Rule, chart, number, percent
 from jevsite.replay.findings import Findings, in_plain_words
 from routing.stats.bounds import lower_bound, upper_bound
 
@@ -53,7 +53,7 @@ def _agreement(findings: Findings) -> SafeString:
     ends = _ends(findings)
     agreed = np.cumsum(~findings.differs)[ends - 1]
     lower, upper = lower_bound(agreed, ends), upper_bound(agreed, ends)
-    layers = [
+    layers: list[Layer] = [
         Line("Agreement so far", ends, agreed / ends, lower=lower, upper=upper, tone="student"),
         Rule("Target", y=findings.summary["target_agreement"]),
     ]
@@ -66,7 +66,7 @@ def _by_target(findings: Findings) -> SafeString | None:
     if not (rows := findings.summary["coverage_by_target"]):
         return None
     targets, coverages = [row["target"] for row in rows], [row["coverage"] for row in rows]
-    layers = [
+    layers: list[Layer] = [
         Line("Certified coverage", targets, coverages, tone="student"),
         Points("", targets, coverages, tone="student"),
         Rule("This replay", x=findings.summary["target_agreement"]),

@@ -15,7 +15,7 @@ from routing.gateway.errors import Forbidden
 from routing.gateway.questions import Asked
 from routing.gateway.recognising import recognise
 from routing.gateway.undeclared import admit_question
-from routing.intake import Intake
+from routing.intake import Intake, turns
 from routing.models import Answer, Case, Loop
 from routing.routes import Route, route_of
 from routing.serving import Reading
@@ -42,10 +42,11 @@ def submit_call(*, call: Call, key: ApiKey) -> Result:
     loops = _loops_of(call, key)
     intake, reading, bundle = Intake(), Reading(call.submission.state), uuid.uuid4()
     cases: dict[int, Case] = {}
-    for pk, loop in {loop.pk: loop for loop in loops.values()}.items():
-        earlier = _first_attempt(loop, call.submission, reading) if call.is_retry else None
-        cases[pk] = earlier or intake.add(loop, call.submission, reading=reading, bundle=bundle)
-    intake.commit()
+    with turns:
+        for pk, loop in {loop.pk: loop for loop in loops.values()}.items():
+            earlier = _first_attempt(loop, call.submission, reading) if call.is_retry else None
+            cases[pk] = earlier or intake.add(loop, call.submission, reading=reading, bundle=bundle)
+        intake.commit()
 
     asked = [case for case in cases.values() if case.status == Case.Status.WITH_TEACHER]
     wait_for_teachers(asked, timeout=max(deadline - timezone.now(), timedelta()))

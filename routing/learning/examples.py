@@ -71,7 +71,7 @@ def _soft_labels(
         probabilities__isnull=False,
     )
     for pk, probabilities in answers.order_by("pk").values_list("case", "probabilities").iterator():
-        if pk in rows:
+        if probabilities and pk in rows:
             soft[rows[pk]] = route.vector(probabilities)
     return soft
 

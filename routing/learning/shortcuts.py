@@ -53,7 +53,8 @@ def _labelled_traffic(loop: Loop) -> list[tuple[str, str, float]]:
         *("case__text__state_json", "source", "label", "probabilities"),
         *("case__outcome", "case__verdict", "case__reference", "case__reference_trains"),
     )
-    labels, found, characters = set(route_of(loop).labels), {}, 0
+    labels, characters = set(route_of(loop).labels), 0
+    found: dict[str, tuple[str, float]] = {}
     for state, source, served, claims, outcome, verdict, reference, trains in rows[
         :MOST_CASES
     ].iterator():
@@ -63,4 +64,8 @@ def _labelled_traffic(loop: Loop) -> list[tuple[str, str, float]]:
             found.setdefault(state, (taught, 1.0))
         elif source == Source.STUDENT:
             found.setdefault(state, (served, claims.get(served, 0.0)))
-    return [(flatten(json.loads(s)), *said) for s, said in found.items() if said[0] in labels]
+    return [
+        (flatten(json.loads(state)), label, certainty)
+        for state, (label, certainty) in found.items()
+        if label in labels
+    ]

@@ -58,8 +58,8 @@ def forget_old_students(loop: Loop) -> None:
     served = dict.fromkeys(promoted.order_by("-pk").values_list("student_id", flat=True))
     in_use = [each.student_id for each in (loop.serving, loop.shadow) if each]
     newest = _students(loop).order_by("-version").values_list("pk", flat=True)[:1]
-    kept = {*newest, *list(served)[:KEPT], *in_use, loop.pinned_id} - {None}
-    _students(loop).exclude(pk__in=kept).delete()
+    kept = {*newest, *list(served)[:KEPT], *in_use, loop.pinned_id}
+    _students(loop).exclude(pk__in=[pk for pk in kept if pk]).delete()
     Score.objects.filter(student__question_id=loop.pk, case_id__lt=loop.sample_from).delete()
 
 

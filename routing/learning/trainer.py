@@ -10,11 +10,12 @@ from django.utils import timezone
 from jevsite.db import writing
 from routing.learning.calibrating import recalibrate_if_due
 from routing.learning.certifying import clear_break, judge_shadow, nominate, student_of
+from routing.learning.embeddings import read_cases
 from routing.learning.lease import trainer_lease
 from routing.learning.sample import judge_reuse, reserved_cases, sample_cases, score_sample
 from routing.learning.students import fit_student, forget_old_students, usable_students
 from routing.learning.worths import current_worths
-from routing.models import Loop, Student
+from routing.models import Case, Loop, Student
 from routing.routes import route_of
 from routing.selectors import locked_loop
 from routing.stats import schedule
@@ -22,6 +23,7 @@ from routing.stats.certificate import smallest_sample
 from routing.student.encoder import Encoder, EncoderUnavailable, load_encoder
 
 ENCODER_RETRY = timedelta(minutes=5)
+AHEAD = 200
 NOTHING_TRAINS = (
     "No label may train a student: every input is also in the sample, or the teachers' "
     "training_permitted is false."
@@ -117,6 +119,7 @@ class _Step:
         ):
             if encoder and not loop.serving_id and not loop.labels_at_fit:
                 self._wait_for(self._first_needs(sample))
+                self._encode_ahead(encoder)
             return
         labels = self._release(sample)
         if encoder and refit:
@@ -161,6 +164,12 @@ class _Step:
         loop = self.loop
         usable = usable_students(loop, encoder) if loop.labels_at_fit or loop.pinned_id else []
         return next((each for each in usable if loop.pinned_id in (None, each.pk)), None)
+
+    def _encode_ahead(self, encoder: Encoder) -> None:
+        """Use the wait for labels, so that the first fit finds its cases already encoded."""
+        newest = Case.objects.filter(question_id=self.loop.pk).order_by("-pk")[:AHEAD]
+        for _ in read_cases(list(newest.values_list("pk", flat=True)), encoder):
+            pass
 
     def _first_needs(self, sample: int) -> str:
         return (

@@ -712,7 +712,7 @@ class Migration(migrations.Migration):
                             ("candidate", "Certified for shadow"),
                             ("promoted", "Promoted after shadow"),
                             ("tightened", "Tightened on a larger sample"),
-                            ("rederived", "Derived again for a new policy"),
+                            ("rederived", "Derived again for a new policy or calibration"),
                             ("pinned", "Pinned by an admin"),
                         ],
                         max_length=9,

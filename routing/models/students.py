@@ -46,7 +46,7 @@ class Certificate(models.Model):
         CANDIDATE = "candidate", "Certified for shadow"
         PROMOTED = "promoted", "Promoted after shadow"
         TIGHTENED = "tightened", "Tightened on a larger sample"
-        REDERIVED = "rederived", "Derived again for a new policy"
+        REDERIVED = "rederived", "Derived again for a new policy or calibration"
         PINNED = "pinned", "Pinned by an admin"
 
     question = models.ForeignKey("Question", models.CASCADE, related_name="certificates")

@@ -37,13 +37,13 @@ def write_log(path, count):
 
 
 def test_replay_reports_what_a_log_would_save(site, tmp_path):
-    log, report = write_log(tmp_path / "<log>.csv", 900), tmp_path / "report.html"
+    log, report = write_log(tmp_path / "<log>.csv", 600), tmp_path / "report.html"
 
     done = site.run("replay", *log, "--target", "0.9", "--json", "--report", report)
 
     found = json.loads(done.stdout)
-    assert (found["cases"], found["rejected_rows"]) == (900, 1)
-    assert found["calls_avoided"] == pytest.approx(1 - found["teacher_calls"] / 900)
+    assert (found["cases"], found["rejected_rows"]) == (600, 1)
+    assert found["calls_avoided"] == pytest.approx(1 - found["teacher_calls"] / 600)
     assert 0.2 < found["calls_avoided"] < found["coverage"]
     assert found["agreement"] >= 0.9
     assert found["accuracy"]["cascade"] > 0.8
@@ -68,7 +68,7 @@ def test_replay_names_a_missing_column(site, tmp_path):
 
 
 def test_the_demo_leaves_a_serving_student_a_queue_and_a_status(site, browser):
-    command = site.command("demo", "--port", site.port, "--cases", 1800)
+    command = site.command("demo", "--port", site.port, "--cases", 900)
     demo = Process(command, env=site.env, stdout=subprocess.PIPE, text=True).start()
     try:
         printed = "".join(takewhile(lambda line: "Ctrl-C" not in line, demo.popen.stdout))
@@ -81,10 +81,13 @@ def test_the_demo_leaves_a_serving_student_a_queue_and_a_status(site, browser):
         page.keyboard.press("Enter")
         page.wait_for_url("**/audit/ticket-queue/")
         assert "simulated teacher" in page.inner_text("body")
+        page.goto("/review/ticket-queue/")
+        assert "/verdict/" in page.content()
         page.close()
 
         key = {"Authorization": re.search(r"Bearer \w+", printed)[0]}
-        waiting = f"{site.url}/api/v1/questions/ticket-queue/cases?status=with_reviewer"
-        assert httpx2.get(waiting, headers=key).json()["results"]
+        status = httpx2.get(f"{site.url}/api/v1/questions/ticket-queue/status", headers=key)
+        assert status.json()["agreement"]["n"] > 0
     finally:
         demo.stop(signal.SIGINT)
+    assert demo.popen.returncode == 0

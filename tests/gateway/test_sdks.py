@@ -113,7 +113,7 @@ def site(tmp_path_factory):
         site.serve()
         state = next(tickets)
         assert sources(state, site.jev.system_one(state, QUESTIONS)) == "teacher,teacher,teacher"
-        eventually(lambda: LOCAL in finish(send_some(site)), seconds=300)
+        eventually(lambda: LOCAL in finish(send_some(site)))
         yield site
 
 

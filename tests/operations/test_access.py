@@ -19,7 +19,8 @@ from review.models import Assignment, Recall
 from routing.bulk.models import Import
 from routing.webhooks.feed import publish_events
 from routing.webhooks.models import Delivery, Endpoint
-from tests.cascade import declare
+from tests.cascade import declare, sign_in
+from tests.review.accessibility import assert_accessible
 
 ROLES = ("reviewer", "lead", "admin", "auditor")
 ADMINS, LEADS = {"admin"}, {"admin", "lead"}
@@ -172,3 +173,19 @@ def test_pages_forbid_all_code_but_the_sites_own_files(site):
             assert "unsafe" not in policy, route
             inline = r"<script(?![^>]*(src=|application/json))|<style|<[^>]* (style|on\w+)="
             assert not re.search(inline, reply.body), route
+
+
+def test_every_page_is_accessible_and_fits_a_phone(page, site):
+    admin, seen = site.people["admin"], 0
+    sign_in(page, admin)
+    for route in GUARDED:
+        reply = visit(site, route, "GET", user=admin)
+        if (
+            reply.status_code == 200
+            and "<main" in reply.body
+            and "Content-Disposition" not in reply
+        ):
+            page.goto(site.address(route), wait_until="networkidle")
+            assert_accessible(page)
+            seen += 1
+    assert seen > 30

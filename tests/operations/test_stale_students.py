@@ -49,7 +49,7 @@ def test_a_student_that_learned_erased_text_is_replaced_and_deleted(traffic, api
     replace_stale_students()
     assert loop().serving.student_id == first
 
-    traffic.until(lambda: loop().serving and loop().serving.student_id != first)
+    traffic.until(lambda: loop().serving and not loop().serving.student.stale_since)
     replace_stale_students()
     assert learned
     assert text not in learned

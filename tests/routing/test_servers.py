@@ -1,6 +1,7 @@
 """The product as real processes: embedded, and on PostgreSQL, Redis and a Celery worker."""
 
 import signal
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -61,9 +62,10 @@ def test_from_a_cold_start_a_student_takes_over_and_no_case_is_lost(site, teache
                 assert reply.status_code == 201
                 assert reply.json()["decision"]["label"] == list(PHRASES)[number % 2]
                 sources[reply.json()["decision"]["source"]] += 1
+        time.sleep(0.2)  # the trainer yields to traffic, and needs its turn
         return sources["student"]
 
-    eventually(send_some, seconds=120)
+    eventually(send_some)
     assert max(Counter(call["state"] for call in teacher.calls).values()) == 1
 
     with ThreadPoolExecutor(8) as pool:

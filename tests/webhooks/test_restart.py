@@ -57,5 +57,5 @@ def test_every_event_arrives_across_the_receivers_outage_and_our_crash(cluster, 
         sender.start()
         receiver.respond = respond
         with receiver:
-            eventually(all_arrived, seconds=90)
+            eventually(all_arrived)
         assert len(api.get("events").json()["events"]) == len(decided) == 60

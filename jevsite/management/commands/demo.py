@@ -21,7 +21,7 @@ class Command(ThrowawayCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--port", type=int, default=8000)
-        parser.add_argument("--cases", type=int, default=3000, help="how many tickets to generate")
+        parser.add_argument("--cases", type=int, default=2000, help="how many tickets to generate")
         parser.add_argument("--data", type=Path, metavar="FILE", help="recorded traffic instead")
         add_column_arguments(parser)
 
