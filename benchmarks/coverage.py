@@ -7,7 +7,6 @@ import argparse
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, geometric_mean
@@ -116,14 +115,11 @@ def main() -> None:
         print(name, product, seed, figures := Figures.of(stream, run), file=sys.stderr, flush=True)
         return figures
 
-    # The peer's result does not depend on time, so it runs alongside, at a lower priority.
-    lanes = {"jevsite": ThreadPoolExecutor(1)} | ({"peer": ThreadPoolExecutor(1)} if python else {})
-    started: dict[tuple[str, str], list[Future[Figures]]] = {
-        (name, product): [lane.submit(measure, name, product, s) for s in range(options.seeds)]
+    results = {
+        (name, product): [measure(name, product, seed) for seed in range(options.seeds)]
         for name in names
-        for product, lane in lanes.items()
+        for product in (["jevsite", "peer"] if python else ["jevsite"])
     }
-    results = {key: [run.result() for run in runs] for key, runs in started.items()}
     print_table(results, DRIFT if options.drift else COVERAGE)
     if python and not options.drift:
         print_ratios(results, names)

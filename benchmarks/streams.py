@@ -3,6 +3,7 @@
 import json
 import random
 import subprocess
+import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -67,7 +68,7 @@ def run_peer(stream: Stream, *, python: Path) -> Run:
         "encoder": f"onnx:{DEFAULT_MODEL}",
     }
     # -P keeps this folder's module names from hiding those that the peer imports.
-    command = ["nice", str(python), "-P", str(Path(__file__).with_name("peer.py"))]
+    command = [str(python), "-P", str(Path(__file__).with_name("peer.py"))]
     done = subprocess.run(command, input=json.dumps(job), stdout=subprocess.PIPE, text=True)
     done.check_returncode()
     return Run(**json.loads(done.stdout))
@@ -90,6 +91,7 @@ def run_jevsite(stream: Stream, *, rate: float, cluster: bool = False) -> Run:
             for number, (text, said[text]) in enumerate(stream.cases):
                 time.sleep(max(start + number / rate - time.monotonic(), 0))
                 replies.append(callers.submit(send, text))
+        print(f"{len(replies) / (time.monotonic() - start):.0f} cases a second", file=sys.stderr)
         decisions = [reply.result() for reply in replies]
         seen = -1
         while seen != (seen := len(teacher.calls)):
