@@ -21,7 +21,6 @@ COLUMNS = {
     "student_version": float,
     "reference": object,
     "segment": object,
-    "referred": bool,
     "draw": float,
     "sample_rate": float,
     "chance": float,
@@ -43,11 +42,6 @@ class Checks:
 
     def rate(self, events: Mask, among: Mask) -> Estimate:
         return weighted_rate(events[among], self.chances[among])
-
-    @property
-    def only_checked(self) -> int:
-        """How many cases people answered for no reason but to check them."""
-        return int((~self.rows["referred"]).sum()) if self.basis == "spot_checks" else 0
 
     @cached_property
     def right(self) -> Mask:

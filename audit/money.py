@@ -24,6 +24,7 @@ class Bill:
     student: float = 0
     reviews: float = 0
     spot_checks: float = 0
+    owed: float = 0  # for the reviews still in the queue, at most
     mistakes: Estimate | None = None
 
     @property
@@ -31,8 +32,13 @@ class Bill:
         return self.teachers + self.sample + self.student + self.reviews + self.spot_checks
 
     @property
+    def committed(self) -> float:
+        """Savings go by this, or a backlog would pass for one."""
+        return self.spent + self.owed
+
+    @property
     def total(self) -> float | None:
-        return self.spent + (self.mistakes.value or 0) if self.mistakes else None
+        return self.committed + (self.mistakes.value or 0) if self.mistakes else None
 
 
 @dataclass(frozen=True)
@@ -81,8 +87,9 @@ class Money:
             teachers=max(calls - sample, 0),
             sample=min(sample, calls),
             student=traffic.seen_by_student * self.route.policy.costs.student,
-            reviews=traffic.count(Kind.REFERRED) * review,
-            spot_checks=self.checks.only_checked * review,
+            reviews=traffic.count(Kind.REVIEWED) * review,
+            spot_checks=traffic.count(Kind.CHECKED) * review,
+            owed=traffic.queued * review,
             mistakes=self._over_all_cases(self._regret, self.checks.chances * decided),
         )
 
@@ -112,14 +119,14 @@ class Money:
     @property
     def saved_against_teacher(self) -> float | None:
         return (
-            self.teacher_only.spent - self.actual.spent
+            self.teacher_only.spent - self.actual.committed
             if self.priced and self.teacher_only
             else None
         )
 
     @property
     def saved_against_people(self) -> float | None:
-        return self.people_only.spent - self.actual.spent if self.people_only else None
+        return self.people_only.spent - self.actual.committed if self.people_only else None
 
     @cached_property
     def student_gain(self) -> float | None:

@@ -33,7 +33,7 @@ def staffing_of(findings: Findings) -> Staffing:
     """Average over the days since traffic began. Less than a day's traffic counts as one day's."""
     first = findings.scope.tallies().order_by("hour").values_list("hour", flat=True).first()
     days = max((timezone.now() - first) / DAY, 1) if first else 1
-    cases = findings.traffic.count(Kind.REFERRED) + findings.checks.only_checked
+    cases = findings.traffic.count(Kind.REFERRED, Kind.CHECKED)
     review = findings.route.policy.review
     verdicts = cases * (1 + (review.overlap - 1) * review.overlap_share)
     return Staffing(backlog(findings.loop.pk), verdicts / days)

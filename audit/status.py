@@ -60,6 +60,7 @@ class SavingsOutput(s.Serializer):
     factor = _number("How many times as many calls the teacher alone would have needed.")
     ceiling = _number("1 / (1 - coverage).")
     spent = s.FloatField(source="actual.spent")
+    owed = s.FloatField(source="actual.owed", help_text="At most, for reviews still in the queue.")
     against_teacher_only = _number("Null with no priced teacher.", source="saved_against_teacher")
     against_people_only = _number("Null with no reviews.", source="saved_against_people")
     student_pays = s.BooleanField(allow_null=True, help_text="Null while it cannot be told.")

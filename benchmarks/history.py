@@ -120,6 +120,8 @@ class _History:
             source: not waits,
             "asked": asked,
             "referred": referred,
+            "reviewed": referred and not waits,
+            "checked": spot and not referred,
             "declined": not by_student,
         }
         hour = at.replace(minute=0, second=0, microsecond=0)

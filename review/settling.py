@@ -18,6 +18,7 @@ from routing.routes import route_of
 from routing.selectors import locked_loop
 from routing.verdicts import (
     abandon_case,
+    count_review,
     record_spot_check,
     settle_case,
     withdraw_verdict,
@@ -30,9 +31,12 @@ TWINS_AT_ONCE = 10
 def add_verdict(verdict: Verdict) -> None:
     """Store a verdict and act on it. A gold case tests its reviewer, and leaves its case alone."""
     item = verdict.item
+    begun = select(Verdict, "item_id = %s LIMIT 1", item.pk)
     insert([verdict])
     if item.kind == Item.Kind.GOLD:
         return
+    if not begun:
+        count_review(case=item.case, only_checked=item.kind == Item.Kind.SPOT_CHECK)
     resolve(item)
 
 

@@ -11,7 +11,7 @@ from jevsite.rows import update
 from routing.decisions import decide, human_decision
 from routing.ledger import Ledger
 from routing.loop import note_labels, note_reference
-from routing.models import Ask, Case, Decision, Loop, Referral, Source, StandingVerdict
+from routing.models import Ask, Case, Decision, Loop, Referral, Source, StandingVerdict, Tally
 from routing.routes import Route, route_of
 from routing.selectors import locked_loop
 from routing.submissions import check_label
@@ -114,6 +114,13 @@ def abandon_case(*, case: Case, reason: str, person: User | None = None) -> None
     ledger.write()
     # The sample may reach further now.
     note_labels(loop, count=0)
+
+
+def count_review(*, case: Case, only_checked: bool) -> None:
+    """Note, once for a case, that people have worked on it, whatever comes of their verdicts."""
+    ledger = Ledger()
+    ledger.count(case, Tally.Kind.CHECKED if only_checked else Tally.Kind.REVIEWED)
+    ledger.write()
 
 
 def _lock(case: Case) -> tuple[Loop, Route]:

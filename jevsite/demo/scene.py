@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from django.conf import settings
 
+from jevsite.accounts.models import User
 from jevsite.demo import tickets
 from jevsite.replay.playback import Playback, Recorded
 from jevsite.replay.recordings import Recording
@@ -12,7 +13,7 @@ from routing.specs.question import SiteSpec
 from routing.stats.spot_checks import spot_check_rate
 from routing.tables import json_lines
 from routing.teachers.base import Opinion
-from routing.verdicts import record_spot_check, settle_case
+from routing.verdicts import count_review, record_spot_check, settle_case
 
 # The simulated reviewer stops this far short of the end, which leaves a queue.
 LEFT_TO_PEOPLE = 500
@@ -38,21 +39,24 @@ def set_scene(recording: Recording, *, slug: str, teacher: str, seed: int) -> No
         "questions": {slug: recording.question | {"teachers": [teacher]}},
     }
     playback, spot_checks = Playback(SiteSpec.parse(site), seed=seed), 0
+    person, _ = User.objects.get_or_create(username="simulated", defaults={"is_active": False})
     for step in playback.play(records, title=f"{len(records):,} cases, {teacher}"):
         if len(playback.played) > len(records) - LEFT_TO_PEOPLE:
             continue
         for case in Case.objects.filter(pk__in=[case.pk for case in step]):
             if truth := playback.played[case.pk].truth:
-                spot_checks += _review(case, truth, spot_checks)
+                spot_checks += _review(case, truth, spot_checks, person)
 
 
-def _review(case: Case, truth: str, spot_checks: int) -> bool:
+def _review(case: Case, truth: str, spot_checks: int, person: User) -> bool:
     """Give the verdict that the case needs, if any, and say whether it was a spot check."""
     chance = min(spot_check_rate(spot_checks), case.sample_rate)
-    if case.status == Case.Status.WITH_REVIEWER:
-        settle_case(case=case, label=truth, person=None)
+    if waits := case.status == Case.Status.WITH_REVIEWER:
+        settle_case(case=case, label=truth, person=person)
     if is_spot_check := case.draw < chance:
         record_spot_check(case=case, label=truth, chance=chance)
+    if waits or is_spot_check:
+        count_review(case=case, only_checked=not waits)
     return is_spot_check
 
 

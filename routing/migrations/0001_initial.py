@@ -768,6 +768,8 @@ class Migration(migrations.Migration):
                             ("asked", "Asked"),
                             ("asked_for_sample", "Asked For Sample"),
                             ("referred", "Referred"),
+                            ("checked", "Checked"),
+                            ("reviewed", "Reviewed"),
                             ("novel", "Novel"),
                             ("declined", "Declined"),
                             ("observed", "Observed"),

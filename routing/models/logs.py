@@ -23,6 +23,9 @@ class Tally(models.Model):
         # Cases that reached a teacher only because they were sampled.
         ASKED_FOR_SAMPLE = "asked_for_sample"
         REFERRED = "referred"
+        # Cases that people worked on, each once: for a spot check alone, or for any other reason.
+        CHECKED = "checked"
+        REVIEWED = "reviewed"
         NOVEL = "novel"
         # Cases that a student looked at and left to others; with STUDENT, all that it saw.
         DECLINED = "declined"

@@ -49,6 +49,7 @@ def past(question, count, source="student", *, label="billing", claim=0.9, ago=N
             if local:
                 ledger.count(case, Kind.ASKED_FOR_SAMPLE, teacher=teacher.slug)
         counted = {Kind.DECLINED: not local, Kind.REFERRED: case.referred, Kind.NOVEL: case.novel}
+        counted[Kind.REVIEWED if case.referred else Kind.CHECKED] = case.verdict
         for kind in filter(counted.get, counted):
             ledger.count(case, kind)
     with writing():

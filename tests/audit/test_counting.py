@@ -7,6 +7,7 @@ from audit.alerts import open_alerts, update_alerts
 from audit.groups import groups_of
 from audit.status import question_status
 from audit.words import summary
+from review import upkeep
 from review.admission import admit_cases
 from routing.models import Case, Loop
 from routing.outcomes import record_outcome
@@ -14,7 +15,7 @@ from routing.selectors import loops
 from routing.whatif.forecast import what_if
 from tests.audit.support import break_for_real, findings_of, past, sampled
 from tests.cascade import declare
-from tests.review.desk import Desk, import_rows, queue, recall_all, send, spot_checked
+from tests.review.desk import Desk, import_rows, let_pass, queue, recall_all, send, spot_checked
 
 pytestmark = pytest.mark.django_db
 
@@ -39,6 +40,25 @@ def test_picked_cases_say_nothing_of_the_teacher(teacher):
     accuracy = question_status(question)["accuracy"]
 
     assert (accuracy["teacher"]["estimate"], accuracy["teacher"]["n"], accuracy["n"]) == (1, 3, 5)
+
+
+def test_only_reviews_that_happened_are_charged_and_the_rest_is_owed(auditor):
+    question = queue(costs={"review": 2, "mistake": 10})
+    for state in ("same", "same", "same"):
+        send(state)
+    Desk("a").open().answer("sales").undo().answer("billing")
+    send("followed up", origin="gateway")
+    send("waiting")
+    admit_cases()
+    savings = question_status(question)["savings"]
+    assert (savings["spent"], savings["owed"], savings["against_people_only"]) == (2, 4, 4)
+    assert "Reviews still owed" in auditor.get("/audit/queue/money/").text
+
+    let_pass(days=8)
+    upkeep.expire_items()
+
+    savings = question_status(question)["savings"]
+    assert (savings["spent"], savings["owed"], savings["against_people_only"]) == (2, 2, 6)
 
 
 def test_a_case_that_waits_again_is_still_one_case():
