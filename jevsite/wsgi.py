@@ -1,5 +1,6 @@
 """The WSGI application, and the production server that `serve` and `demo` put around it."""
 
+import gc
 import os
 import signal
 import socket
@@ -65,6 +66,8 @@ def start_process() -> WSGIApplication:
     exit_with_parent()
     _ = get_resolver().url_patterns
     threadpool_limits(1)
+    # Or each full collection would walk every imported module while callers wait.
+    gc.freeze()
     threading.Thread(target=warm_encoder, daemon=True).start()
     if not settings.CELERY_BROKER_URL:
         stack = ExitStack()

@@ -47,7 +47,7 @@ class TeacherSpec(Spec):
         if self.kind not in LOCAL_KINDS:
             if not self.base_url:
                 raise ValueError(f"a {self.kind} teacher needs a base_url")
-            if self.kind != "jev" and not self.model:
+            if self.kind in ("openai", "anthropic") and not self.model:
                 raise ValueError(f"a {self.kind} teacher needs a model")
             if self.training_permitted is None:
                 raise ValueError(

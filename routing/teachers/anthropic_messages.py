@@ -10,7 +10,6 @@ from .chat import CUT_OFF, LabelEnum, as_text, joined
 from .failures import Rejected
 from .transport import post
 
-BASE_URL = "https://api.anthropic.com"
 HEADERS = {"anthropic-version": "2026-10-21"}
 # Thinking counts against the limit, and some models cannot turn it off.
 MAX_TOKENS = 4096
@@ -36,7 +35,7 @@ async def _ask_one(endpoint: Endpoint, case: str, prompt: Prompt) -> Reply:
         "messages": [{"role": "user", "content": case}],
         "output_config": {"format": {"type": "json_schema", "schema": enum.schema}},
     }
-    url = f"{(endpoint.base_url or BASE_URL).rstrip('/').removesuffix('/v1')}/v1/messages"
+    url = f"{endpoint.base_url.rstrip('/').removesuffix('/v1')}/v1/messages"
     try:
         document = await post(url, body, api_key=endpoint.api_key, headers=HEADERS)
     except Rejected as rejected:

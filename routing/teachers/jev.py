@@ -7,7 +7,6 @@ from . import replies
 from .base import Content, Endpoint, Opinion, Prompt, Refusal, Reply
 from .transport import post
 
-BASE_URL = "https://api.typesafe.ai"
 MODEL = "jev-latest"
 
 
@@ -18,7 +17,7 @@ async def ask(endpoint: Endpoint, state: Content, prompts: Sequence[Prompt]) -> 
         "state": state,
         "questions": {name: _question(prompt) for name, prompt in named.items()},
     }
-    base_url = (endpoint.base_url or BASE_URL).rstrip("/").removesuffix("/v1")
+    base_url = endpoint.base_url.rstrip("/").removesuffix("/v1")
     document = await post(f"{base_url}/v1/systemone", body, api_key=endpoint.api_key)
     return Reply(
         [_answer(prompt, replies.dig(document, "answers", name)) for name, prompt in named.items()],

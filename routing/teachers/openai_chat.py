@@ -15,7 +15,6 @@ from .failures import Rejected
 from .letters import MAX_OPTIONS, Letters
 from .transport import post
 
-BASE_URL = "https://api.openai.com/v1"
 LETTER_TOKENS = 16
 # Reasoning counts against the limit, and some models cannot turn it off.
 ENUM_TOKENS = 4096
@@ -55,7 +54,7 @@ class _Server:
 
     async def complete(self, system: str, case: str, **fields: Any) -> dict[str, Any] | None:
         """Return the completion, or None on learning that there will be no log-probabilities."""
-        url = f"{(self.endpoint.base_url or BASE_URL).rstrip('/')}/chat/completions"
+        url = f"{self.endpoint.base_url.rstrip('/')}/chat/completions"
         messages = [{"role": "system", "content": system}, {"role": "user", "content": case}]
         fields |= {"reasoning_effort": "none", "store": False}
         refused = set(self.refused)

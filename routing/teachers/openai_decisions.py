@@ -6,7 +6,6 @@ from typing import Any
 from . import replies
 from .base import Content, Endpoint, Opinion, Prompt, Refusal, Reply
 from .chat import TASKS, as_text
-from .openai_chat import BASE_URL
 from .transport import post
 
 MODEL = "gpt-6-luna"
@@ -19,7 +18,7 @@ async def ask(endpoint: Endpoint, state: Content, prompts: Sequence[Prompt]) -> 
         "input": as_text(state),
         "questions": [_question(prompt) for prompt in prompts],
     }
-    url = f"{(endpoint.base_url or BASE_URL).rstrip('/')}/decisions"
+    url = f"{endpoint.base_url.rstrip('/')}/decisions"
     document = await post(url, body, api_key=endpoint.api_key)
     answers = replies.list_at(document, "answers")
     # Answers are matched by position, so one missing would shift the others.

@@ -28,7 +28,7 @@ REVIEWERS, OVERSEERS = LEADS | {"reviewer"}, LEADS | {"auditor"}
 METHODS = ("GET", "POST", "PUT", "DELETE")
 SLUG, TEXT = "payroll", "zebra-quartz"
 
-PUBLIC = r"accounts/(login|forgotten|reset)/.*|api/v1/(schema|docs|)|\^v1/"
+PUBLIC = r"accounts/(login|forgotten|reset)/.*|api/v1/(schema|docs)|\^(api/)?v1/"
 KEYED = r"(api/)?v1/.+|metrics"
 # The first match gives who may read and who may change. None: the page changes nothing.
 PAGES = [
@@ -79,7 +79,9 @@ def site(api, client, person, teacher):
         "people/": people["reviewer"].pk,
         "integrations/keys/": ApiKey.objects.get().pk,
         "integrations/webhooks/": endpoint.pk,
-        "integrations/files/": Import.objects.create(question=question, kind="cases").pk,
+        "integrations/files/": Import.objects.create(
+            question=question, kind="cases", name="a.csv"
+        ).pk,
     }
 
     def address(route):
@@ -185,7 +187,7 @@ def test_every_page_is_accessible_and_fits_a_phone(page, site):
             and "<main" in reply.body
             and "Content-Disposition" not in reply
         ):
-            page.goto(site.address(route), wait_until="networkidle")
+            page.goto(site.address(route))
             assert_accessible(page)
             seen += 1
     assert seen > 30

@@ -16,7 +16,7 @@ def serious_violations(page):
 
 def assert_accessible(page):
     """axe-core finds nothing serious, and on a phone nothing makes the page scroll sideways."""
-    assert serious_violations(page) == [], page.url
+    assert not (found := serious_violations(page)), (page.url, found)
     wide = page.viewport_size
     page.set_viewport_size(PHONE)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], page.url
