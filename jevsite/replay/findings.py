@@ -1,5 +1,6 @@
 """What a replay found. The record holds the teacher's label for every case, so counts are exact."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,12 +37,14 @@ def gather_findings(playback: Playback) -> Findings:
     said = np.array([r.said.label if isinstance(r.said, Opinion) else "" for r in records], object)
     saved = np.array([pk not in asked for pk, *_ in cases])
     differs = (local != "") & (local != said)
+    lately = min(LAST, math.ceil(len(cases) / 4))
     status = question_status(question)
     summary = {
         "cases": len(cases),
         "teacher_calls": len(asked),
         "calls_avoided": float(saved.mean()),
-        "calls_avoided_lately": float(saved[-LAST:].mean()),
+        "last_cases": lately,
+        "calls_avoided_lately": float(saved[-lately:].mean()),
         "first_saved_at": int(saved.argmax()) + 1 if saved.any() else None,
         "coverage": float((local != "").mean()),
         "differing": int(differs.sum()),
@@ -88,7 +91,7 @@ def in_plain_words(summary: dict[str, Any]) -> list[str]:
     ]
     if first := summary["first_saved_at"]:
         lines.append(
-            f"The first call was saved at case {first:,}. Over the last {min(cases, LAST):,} "
+            f"The first call was saved at case {first:,}. Over the last {summary['last_cases']:,} "
             f"cases, {summary['calls_avoided_lately']:.1%} were avoided."
         )
         lines.append(

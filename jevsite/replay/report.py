@@ -42,7 +42,7 @@ def _coverage(findings: Findings) -> SafeString:
         Line(name, ends, [part.mean() for part in np.split(marks, ends[:-1])], tone=tone)
         for name, marks, tone in (
             ("Answered locally", findings.local, "student"),
-            ("Teacher call avoided", findings.saved, "ok"),
+            ("Teacher call avoided", findings.saved, "teacher"),
         )
     ]
     share = Axis("Share of cases", percent, low=0, high=1)
