@@ -78,3 +78,9 @@ def checkpoint() -> None:
     """Fold SQLite's log into its file now, so that no caller's commit has to wait for that."""
     if connection.vendor == "sqlite":
         execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+
+def enlarge_cache() -> None:
+    """Let this thread's SQLite connection keep 48 MB of pages, for work that writes all over."""
+    if connection.vendor == "sqlite":
+        execute("PRAGMA cache_size=-48000")

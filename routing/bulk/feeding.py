@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
+from jevsite.db import enlarge_cache
 from jevsite.errors import Refused
 from routing.bulk.history import History
 from routing.bulk.imports import close_import
@@ -50,6 +51,7 @@ class NewCases:
 
 def advance(*, import_id: int) -> None:
     """Do the import's next stretch of work, unless another worker is at it."""
+    enlarge_cache()
     with leased(import_id) as source:
         if source and source.status == Import.Status.READING:
             stage_upload(source)
@@ -82,7 +84,8 @@ def _feed_batch(source: Import) -> None:
     rows = {row.key: row for row in source.rows.order_by("turn")[: batch.size]}
     known = imported_cases(source, rows)
     rejections = list(_add_all(batch, (row for key, row in rows.items() if key not in known)))
-    with step(source):
+    # A batch lost to a power cut is still staged. New cases may reach a webhook before that.
+    with step(source, flush=source.kind == Import.Kind.CASES or len(rows) < batch.size):
         # Another import of the same rows may have got there since. The next batch leaves them out.
         if imported_cases(source, rows) != known:
             return

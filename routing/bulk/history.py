@@ -25,7 +25,7 @@ from routing.submissions import check_label
 class History:
     """Labelled rows that are stored together or not at all, as `Intake` stores new cases."""
 
-    size = 500
+    size = 800
 
     def __init__(self, loop: Loop, layout: Layout) -> None:
         self._loop, self._route = loop, layout.route

@@ -14,7 +14,7 @@ from routing.learning.calibrating import MOST_RECENT
 from routing.learning.history import recent_history
 from routing.learning.rehearsal import Heard, Rehearsal, as_it_stands, hear, worths_of
 from routing.learning.sample import scored_sample
-from routing.models import Loop, Referral, Student, Tally
+from routing.models import Case, Loop, Referral, Student, Tally
 from routing.router import Router
 from routing.routes import Route, route_of
 from routing.specs.policy import PolicySpec
@@ -179,5 +179,6 @@ def _daily_cases(loop: Loop) -> float:
     counts = totals(loop.pk, since=since)
     decided = sum(counts[kind] for kind in FIRST_DECISIONS)
     # One that waits again after a recall or an undo is among the decided already.
-    waiting = Referral.objects.filter(case__question_id=loop.pk, case__source="").count()
+    referred = Referral.objects.filter(created_at__gte=since).values("case_id")
+    waiting = Case.objects.filter(pk__in=referred, question_id=loop.pk, source="").count()
     return (decided + waiting) / max((now - max(first, since)) / timedelta(days=1), 1)
