@@ -18,9 +18,8 @@ import psutil
 import redis
 
 from benchmarks.witnesses import Reviewer, Service, teacher_answer
-from tests.loopback import JevTeacher, Response
+from tests.loopback import JevTeacher, LoopbackServer, Response
 from tests.servers import Process, Site, eventually, listening, postgres_server, redis_server
-from tests.webhooks.receiver import Receiver
 
 TOML = """
 [teachers.main]
@@ -58,7 +57,7 @@ class Rig(ExitStack):
 
     def start(self, *, cluster: bool) -> None:
         self.teacher = self.enter_context(JevTeacher(teacher_answer))
-        self.receiver = self.enter_context(Receiver())
+        self.receiver = self.enter_context(LoopbackServer(lambda _: Response()))
         variables = {"JEVSITE_ALLOW_PRIVATE_WEBHOOKS": "true"}
         if cluster:
             self.postgres = self.enter_context(postgres_server())
@@ -68,7 +67,7 @@ class Rig(ExitStack):
             Site(self.enter_context(TemporaryDirectory()), **variables)
         )
         site.apply(TOML.format(url=self.teacher.url))
-        self.receiver.secret = site.run("webhook", "add", self.receiver.url).stdout.split()[-1]
+        site.run("webhook", "add", self.receiver.url)
         self.web = site.serve()
         self.worker = site.worker() if cluster else self.web
         self.service, self.reviewer = Service(site), Reviewer(site)
@@ -140,7 +139,7 @@ class Rig(ExitStack):
         """Return what was acknowledged and is not, or not yet, as it should be."""
         stored = json.loads(self.site.run("shell", "-v0", "-c", STORED).stdout)
         cases, told = stored["cases"], self.service.acknowledged
-        announced = {event["data"].get("id") for event in self.receiver.events}
+        announced = {each.json()["data"].get("id") for each in list(self.receiver.requests)}
         checks = {
             "cases not decided exactly once": [id for id in told if len(cases.get(id, ())) != 2],
             "decisions changed": [id for id in told if told[id] not in (None, *cases.get(id, ()))],
