@@ -79,7 +79,7 @@ def test_the_demo_leaves_a_serving_student_a_queue_and_a_status(site, browser):
         page.get_by_label("Username").fill("admin")
         page.get_by_label("Password").fill(re.search(r"admin / (\S+)", printed)[1])
         page.keyboard.press("Enter")
-        page.wait_for_url("**/audit/ticket-queue/")
+        page.wait_for_url(f"{site.url}/audit/ticket-queue/")
         assert "simulated teacher" in page.inner_text("body")
         page.goto("/review/ticket-queue/")
         assert "/verdict/" in page.content()
