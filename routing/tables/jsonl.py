@@ -1,4 +1,4 @@
-"""JSON Lines: one object on each line."""
+"""JSON Lines: one object on each line. Comments and code fences are skipped."""
 
 import json
 import re
@@ -18,16 +18,21 @@ from .base import (
     TableError,
 )
 
-START = re.compile(r"\s*(\[\s*)?\{")
+COMMENT = ("#", "//", "```")
+START = re.compile(r"(?:\s*+(?:#|//|```).*+)*+\s*(?P<array>\[\s*)?\{")
 NOT_LINES = "The file is not JSON Lines, with one whole object on each line."
 
 Record = tuple[int, dict[str, Any]]
 
 
-def read(text: TextIO, columns: Columns) -> Iterator[Row | BadRow]:
-    if text.read(4096).lstrip().startswith("["):
+def recognises(opening: str) -> bool:
+    """Say whether a file that opens like this is JSON Lines. Raises for a JSON array."""
+    if (start := START.match(opening)) and start["array"]:
         raise TableError(f"{NOT_LINES} It holds an array, which jq -c '.[]' converts.")
-    text.seek(0)
+    return bool(start)
+
+
+def read(text: TextIO, columns: Columns) -> Iterator[Row | BadRow]:
     records = _records(text)
     top = list(islice(records, HEADER_SEARCH_ROWS))
     objects = [record[1] for record in top if not isinstance(record, BadRow)]
@@ -49,7 +54,7 @@ def _records(text: TextIO) -> Iterator[Record | BadRow]:
             while line and not line.endswith("\n"):
                 line = text.readline(MAX_ROW_LENGTH)
             yield BadRow(number, ROW_TOO_LONG)
-        elif line := line.removeprefix("\ufeff").strip():
+        elif (line := line.removeprefix("\ufeff").strip()) and not line.startswith(COMMENT):
             yield _parse(number, line)
 
 

@@ -13,6 +13,7 @@ from . import delimited, jsonl, workbook
 from .base import BadRow, Columns, Row, TableError, check_expansion
 
 CHUNK_BYTES = 2**20
+OPENING_CHARACTERS = 2**16
 GZIP = b"\x1f\x8b"
 ZIP = b"PK\x03\x04"
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
@@ -65,7 +66,7 @@ def _read_text(
     with text:
         _check(stream, encoding, size=size)
         text.seek(0)
-        is_json = jsonl.START.match(text.read(4096))
+        is_json = jsonl.recognises(text.read(OPENING_CHARACTERS))
         text.seek(0)
         yield from (jsonl if is_json else delimited).read(text, columns)
 
