@@ -6,6 +6,7 @@ from random import Random
 
 from rich.console import Console
 from rich.progress import track
+from threadpoolctl import threadpool_limits
 
 from jevsite.db import writing
 from routing.asking import record_reply, routes_of
@@ -43,8 +44,10 @@ class Playback:
     def play(self, records: Sequence[Recorded], *, title: str) -> Iterator[list[Case]]:
         """Yield each step's cases as they were taken in, once the teacher has answered them."""
         steps = range(0, len(records), STEP)
-        for start in track(steps, description=title, console=Console(stderr=True)):
-            yield self._step(records[start : start + STEP])
+        # The matrices are small, so further BLAS threads would only spin and wait for each other.
+        with threadpool_limits(1):
+            for start in track(steps, description=title, console=Console(stderr=True)):
+                yield self._step(records[start : start + STEP])
 
     def _step(self, records: Sequence[Recorded]) -> list[Case]:
         loop, intake = loops().get(), Intake(seeded=self._draws)

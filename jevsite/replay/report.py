@@ -1,18 +1,59 @@
-"""A replay's findings as one HTML file that needs nothing beside it."""
+"""A replay's findings in words, and as one HTML file that needs nothing beside it."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from django.contrib.staticfiles.finders import find
+from django.template.defaultfilters import pluralize
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString, mark_safe
 
 from jevsite.charts import Axis, Layer, Line, Points, Rule, chart, number, percent
-from jevsite.replay.findings import Findings, in_plain_words
+from jevsite.replay.findings import Findings
 from routing.stats.bounds import lower_bound, upper_bound
 
 STRETCHES = 30
 CASES = Axis("Cases so far", number, low=0)
+
+
+def in_plain_words(summary: dict[str, Any]) -> list[str]:
+    cases, audit = summary["cases"], summary["audit"]
+    lines = [
+        f"Of {cases:,} cases, {summary['teacher_calls']:,} went to the teacher, the sample "
+        f"included: {summary['calls_avoided']:.1%} of calls avoided."
+    ]
+    if first := summary["first_saved_at"]:
+        lines.append(
+            f"The first call was saved at case {first:,}. Over the last {summary['last_cases']:,} "
+            f"cases, {summary['calls_avoided_lately']:.1%} were avoided."
+        )
+        lines.append(
+            f"{summary['differing']:,} answers differed from the teacher's: agreement of "
+            f"{summary['agreement']:.2%}, against a target of {summary['target_agreement']:.2%}."
+        )
+    if audit["n"]:
+        lines.append(
+            f"The audit, which sees only its sample, says {audit['status']}: {audit['lower']:.1%} "
+            f"to {audit['upper']:.1%} on {audit['n']:,} cases."
+        )
+    if accuracy := summary["accuracy"]:
+        lines.append(
+            f"Against the gold labels, on the {accuracy['n']:,} cases that models decided, the "
+            f"cascade was right on {accuracy['cascade']:.1%} and the teacher alone on "
+            f"{accuracy['teacher']:.1%}."
+        )
+    else:
+        lines.append("Agreement is not accuracy, which was not measured: there are no gold labels.")
+    if people := summary["sent_to_people"]:
+        lines.append(f"{people:,} cases would have gone to a person, as the teacher was unsure.")
+    if breaks := summary["breaks"]:
+        lines.append(
+            f"The audit broke {breaks} student{pluralize(breaks)}. Is the file sorted, or drifting?"
+        )
+    if summary["waiting_for"]:
+        lines.append(f"No student serves at the end. {summary['waiting_for']}")
+    return lines
 
 
 def render_report(findings: Findings, *, name: str) -> str:

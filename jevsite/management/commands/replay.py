@@ -5,10 +5,10 @@ from typing import Any
 
 from jevsite.commands import ThrowawayCommand
 from jevsite.errors import Refused
-from jevsite.replay.findings import gather_findings, in_plain_words
+from jevsite.replay.findings import gather_findings
 from jevsite.replay.playback import Playback
 from jevsite.replay.recordings import add_column_arguments, read_recording
-from jevsite.replay.report import render_report
+from jevsite.replay.report import in_plain_words, render_report
 from routing.specs.policy import DEFAULT_TARGET
 from routing.specs.question import SiteSpec
 
