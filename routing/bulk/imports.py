@@ -13,9 +13,10 @@ from jevsite.db import writing
 from jevsite.errors import Conflict, TooLarge
 from routing.bulk.leases import Overtaken, lease_end
 from routing.bulk.models import Import, Part, StagedRow
-from routing.bulk.staging import delete_slowly, layout_of, stage_file
+from routing.bulk.staging import layout_of, stage_file
 from routing.changes import Author, log_change
 from routing.content import check_content
+from routing.deleting import delete_slowly
 from routing.loop import note_labels
 from routing.models import Change
 from routing.selectors import locked_loop

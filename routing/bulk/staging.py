@@ -8,15 +8,13 @@ from itertools import islice
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from django.db.models import QuerySet
-
-from jevsite.db import writing
 from jevsite.errors import Refused
 from routing.bulk.inserts import insert_rows
 from routing.bulk.layout import FIELDS, Layout, Values
 from routing.bulk.leases import step
 from routing.bulk.models import Import, Part, Rejection, StagedRow
 from routing.content import digest_of
+from routing.deleting import delete_slowly
 from routing.models import Case, Loop
 from routing.routes import route_of
 from routing.tables import BadRow, TableError
@@ -72,13 +70,6 @@ def imported_cases(source: Import, keys: Collection[str]) -> dict[str, int]:
         question_id=source.question_id, idempotency_key__in=keys, idempotency_key__gt=""
     )
     return dict(cases.values_list("idempotency_key", "pk"))
-
-
-def delete_slowly(rows: QuerySet, *, batch: int = 4 * BATCH) -> None:
-    """Delete in short transactions, so that others get to write in between."""
-    while ids := list(rows.order_by().values_list("pk", flat=True)[:batch]):
-        with writing(flush=False):
-            rows.model.objects.filter(pk__in=ids).delete()
 
 
 def _rows(layout: Layout, path: Path, seen: set[str]) -> Iterator[Values | Rejection]:

@@ -1,7 +1,8 @@
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, HttpUrl, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
+from routing.outbound import parse_address
 from routing.specs.base import Money, Spec
 
 LOCAL_KINDS = ("recorded", "caller")
@@ -15,7 +16,11 @@ def _key_variable(name: str) -> str:
 
 
 def _base_url(url: str) -> str:
-    if url and (parsed := HttpUrl(url)) and (parsed.username or parsed.password or parsed.query):
+    if not url:
+        return url
+    if not (address := parse_address(url)):
+        raise ValueError("must be a URL that starts with http:// or https://")
+    if "@" in address.raw_authority or address.raw_query_string:
         raise ValueError("must hold no credentials or query; name the key in api_key_env")
     return url
 
@@ -46,9 +51,9 @@ class TeacherSpec(Spec):
             raise ValueError("daily_cap needs input_price or output_price to count spending")
         if self.kind not in LOCAL_KINDS:
             if not self.base_url:
-                raise ValueError(f"a {self.kind} teacher needs a base_url")
+                raise ValueError(f"a teacher of kind {self.kind} needs a base_url")
             if self.kind in ("openai", "anthropic") and not self.model:
-                raise ValueError(f"a {self.kind} teacher needs a model")
+                raise ValueError(f"a teacher of kind {self.kind} needs a model")
             if self.training_permitted is None:
                 raise ValueError(
                     "training_permitted must be stated for a remote teacher, "

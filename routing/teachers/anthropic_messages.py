@@ -1,6 +1,5 @@
 """Anthropic's Messages API. It has no log-probabilities, so every label is a hard one."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,7 +18,7 @@ BAD_ENDINGS = {
     "max_tokens": CUT_OFF,
     "model_context_window_exceeded": replies.TOO_LONG,
 }
-UNFIT_MODEL = re.compile(r"^model:|not support (structured )?output")
+UNFIT_MODEL = "does not support output format"
 
 
 async def ask(endpoint: Endpoint, state: Content, prompts: Sequence[Prompt]) -> Reply:
@@ -39,7 +38,7 @@ async def _ask_one(endpoint: Endpoint, case: str, prompt: Prompt) -> Reply:
     try:
         document = await post(url, body, api_key=endpoint.api_key, headers=HEADERS)
     except Rejected as rejected:
-        if UNFIT_MODEL.search(rejected.complaint):
+        if UNFIT_MODEL in rejected.complaint:
             raise TeacherUnavailable(
                 "The teacher needs a model that supports structured outputs.", needs_admin=True
             ) from None

@@ -4,26 +4,21 @@ A server's own message can quote the case or the key. It is read here and never 
 """
 
 import re
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
-from email.utils import parsedate_to_datetime
+from collections.abc import Mapping
 from typing import Any
 
-import httpx2
+from routing.outbound import read_retry_after
 
 from .base import TeacherUnavailable
 from .replies import TOO_LONG, text_at
 
-MAX_RETRY_AFTER = timedelta(hours=1)
-
-BAD_KEY = "The teacher did not accept the API key"
 NO_CREDIT = "The teacher's account is out of credit or over its spending limit"
 BAD_MODEL = "The teacher does not know this model, or cannot use it for questions"
 BLOCKED = "The teacher's account is on hold or not set up for this"
 BAD_URL = "The teacher's base_url or model is wrong"
 
 ADMIN_STATUSES = {
-    401: BAD_KEY,
+    401: "The teacher did not accept the API key",
     402: NO_CREDIT,
     403: "The API key is missing or may not do this",
     404: BAD_URL,
@@ -38,16 +33,10 @@ ADMIN_CODES = {
     re.compile(r"insufficient_quota|billing_\w+|credit_balance_\w+"): NO_CREDIT,
     re.compile(r"\w+_(spend|usage)_limit_(exceeded|reached)"): NO_CREDIT,
     re.compile(r"model_not_found|api_usage_error"): BAD_MODEL,
-    re.compile(r"invalid_api_key|authentication_error"): BAD_KEY,
-    re.compile(r"organization_\w+|cmek_\w+|inference_geo_required|unsupported_region"): BLOCKED,
+    re.compile(r"organization_\w+|cmek_\w+|(inference_geo|linked_billing)_required"): BLOCKED,
 }
-# Some 400s have no code. Only the start of a message is matched, as the rest may quote the case.
-ADMIN_MESSAGES = {
-    "Your credit balance is too low": NO_CREDIT,
-    "You have reached your specified": NO_CREDIT,
-    "you must provide a model": BAD_MODEL,
-    "model is required": BAD_MODEL,
-}
+# Anthropic has 400s with no code. Only their start is matched, as the rest may quote the case.
+NO_CREDIT_MESSAGES = ("Your credit balance is too low", "You have reached your specified")
 CASE_STATUSES = {400, 413, 422}
 TOO_LONG_SIGNS = re.compile(r"max_tokens_exceeded|context[ _](length|size|window)|too[ _]long")
 CODE_PATHS = [
@@ -66,9 +55,8 @@ class Rejected(Exception):
         self.complaint = complaint
 
 
-def raise_for_failure(response: httpx2.Response, document: dict[str, Any]) -> None:
-    status = response.status_code
-    if status == 200 and not document and "html" in response.headers.get("content-type", ""):
+def raise_for_failure(status: int, headers: Mapping[str, str], document: dict[str, Any]) -> None:
+    if status == 200 and not document and "html" in headers.get("content-type", ""):
         raise TeacherUnavailable(f"{BAD_URL}: it answered with a web page.", needs_admin=True)
     # Some gateways report the failure of the model behind them inside a 200.
     if status == 200 and not document.get("error"):
@@ -81,7 +69,7 @@ def raise_for_failure(response: httpx2.Response, document: dict[str, Any]) -> No
     if status not in CASE_STATUSES:
         cause = "is limiting our calls" if status == 429 else "is not answering"
         raise TeacherUnavailable(
-            f"The teacher {cause} ({detail}).", retry_after=read_retry_after(response.headers)
+            f"The teacher {cause} ({detail}).", retry_after=read_retry_after(headers)
         )
     if status == 413 or TOO_LONG_SIGNS.search(" ".join([*codes, _message(document)])):
         raise Rejected(TOO_LONG.reason)
@@ -95,9 +83,8 @@ def _admin_cause(status: int, codes: list[str], document: dict[str, Any]) -> str
     for pattern, cause in ADMIN_CODES.items():
         if any(map(pattern.fullmatch, codes)):
             return cause
-    for start, cause in ADMIN_MESSAGES.items():
-        if _message(document).startswith(start):
-            return cause
+    if _message(document).startswith(NO_CREDIT_MESSAGES):
+        return NO_CREDIT
     if 300 <= status < 400:
         return "The teacher's base_url redirects, and redirects are not followed"
     if status == 400 and text_at(document, "error", "param") == "model":
@@ -108,15 +95,3 @@ def _admin_cause(status: int, codes: list[str], document: dict[str, Any]) -> str
 def _message(document: dict[str, Any]) -> str:
     paths = [("error",), ("error", "message"), ("message",), ("detail",), ("detail", "message")]
     return " ".join(text_at(document, *path)[:1000] for path in paths).strip()
-
-
-def read_retry_after(headers: httpx2.Headers) -> timedelta | None:
-    readers = [
-        lambda: timedelta(milliseconds=float(headers["retry-after-ms"])),
-        lambda: timedelta(seconds=float(headers["retry-after"])),
-        lambda: parsedate_to_datetime(headers["retry-after"]) - datetime.now(UTC),
-    ]
-    for read in readers:
-        with suppress(KeyError, ValueError, TypeError, OverflowError):
-            return min(max(read(), timedelta(0)), MAX_RETRY_AFTER)
-    return None

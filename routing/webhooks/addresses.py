@@ -3,10 +3,11 @@
 import socket
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
-import httpx2
 from django.conf import settings
+from yarl import URL
 
 from jevsite.errors import Refused
+from routing.outbound import parse_address
 
 UNICAST_V6 = ip_network("2000::/3")
 NAT64 = ip_network("64:ff9b::/96")
@@ -25,29 +26,20 @@ def is_public(address: IPv4Address | IPv6Address) -> bool:
     return address in UNICAST_V6 and address.is_global
 
 
-def parse_url(url: str) -> httpx2.URL:
-    refusal = Refused("The URL must be http:// or https://, then a host, and at most 2,000 long.")
-    try:
-        parsed = httpx2.URL(url)
-        # The parser percent-encodes characters that no host name can have.
-        has_host = parsed.host and "%" not in parsed.host
-        parsed.raw_host.decode().encode("idna")
-    except (httpx2.InvalidURL, UnicodeError):
-        raise refusal from None
-    has_port = parsed.port is None or 0 < parsed.port < 2**16
-    if not (parsed.scheme in ("http", "https") and has_host and has_port and len(url) <= 2000):
-        raise refusal
-    if parsed.userinfo:
+def parse_url(url: str) -> URL:
+    if len(url) > 2000 or not (parsed := parse_address(url)):
+        raise Refused("The URL must be http:// or https://, then a host, and at most 2,000 long.")
+    if "@" in parsed.raw_authority:
         raise Refused("The URL must hold no user or password. Check the signature instead.")
     return parsed
 
 
-def checked_hosts(url: httpx2.URL) -> list[str]:
+def checked_hosts(url: URL) -> list[str]:
     """Return what to connect to: the addresses just checked, which DNS can no longer change.
 
     Raises `Refused` if any is private, and `socket.gaierror` if the name has none.
     """
-    name = url.raw_host.decode()
+    name = str(url.raw_host)
     if settings.ALLOW_PRIVATE_WEBHOOKS:
         return [name]
     found = socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)

@@ -13,7 +13,7 @@ from jevsite.db import release_connection, writing
 from routing.changes import log_change
 from routing.models import Change
 from routing.webhooks.models import RETRY_FOR, Delivery, Endpoint
-from routing.webhooks.payloads import RELATED, payloads_of
+from routing.webhooks.payloads import RELATED_TO_DELIVERY, payloads_of
 from routing.webhooks.sending import LAST_START, TIMEOUT, Attempt, Sender
 
 Status = Delivery.Status
@@ -39,10 +39,10 @@ def deliver(*, endpoint_id: int) -> None:
     if not (endpoint := _claim(endpoint_id)):
         return
     end, url = time.monotonic() + SHIFT.total_seconds(), endpoint.url
-    with Sender(url) as sender:
-        while _send_round(endpoint, sender) and time.monotonic() < end and not stopping.is_set():
-            if not (endpoint := _claim(endpoint_id, url=url)):
-                return
+    sender = Sender(url)
+    while _send_round(endpoint, sender) and time.monotonic() < end and not stopping.is_set():
+        if not (endpoint := _claim(endpoint_id, url=url)):
+            return
 
 
 def _ready_endpoints() -> QuerySet[Endpoint]:
@@ -95,7 +95,7 @@ def _next_round(endpoint: Endpoint) -> list[Delivery]:
     order, size = (("attempts", "pk"), 1) if endpoint.failures else (("due_at", "pk"), ROUND)
     ids = list(_due(endpoint).order_by(*order).values_list("pk", flat=True)[:size])
     chosen = Delivery.objects.filter(pk__in=ids).order_by("pk")
-    return list(chosen.select_related(*(f"event__{name}" for name in RELATED)))
+    return list(chosen.select_related(*RELATED_TO_DELIVERY))
 
 
 def _record(attempts: dict[Delivery, Attempt]) -> None:

@@ -13,16 +13,18 @@ from django.utils import timezone
 from jevsite.db import release_connection, writing
 from jevsite.errors import Conflict, Refused
 from routing.changes import Author, log_change
+from routing.deleting import delete_slowly
 from routing.models import Change
 from routing.selectors import question_named
 from routing.webhooks.addresses import checked_hosts, parse_url
-from routing.webhooks.feed import BATCH, locked_feed
+from routing.webhooks.feed import locked_feed
 from routing.webhooks.models import Delivery, Endpoint, retry_deadline
 from routing.webhooks.sending import Attempt, Sender
 
 # Each can keep one job thread waiting, so this leaves most threads free whatever receivers do.
 MOST_ENDPOINTS = 20
 SECRET_OVERLAP = timedelta(days=1)
+RESENT_AT_ONCE = 5000
 
 
 def endpoints_with_backlog() -> QuerySet[Endpoint]:
@@ -83,10 +85,7 @@ def rotate_secret(*, endpoint: Endpoint, by: Author) -> None:
 def remove_endpoint(*, endpoint: Endpoint, by: Author) -> None:
     with writing():
         Endpoint.objects.filter(pk=endpoint.pk).update(enabled=False)
-    # The log can be millions of rows long, and others must get to write meanwhile.
-    while ids := list(endpoint.deliveries.values_list("pk", flat=True)[: 10 * BATCH]):
-        with writing(flush=False):
-            Delivery.objects.filter(pk__in=ids).delete()
+    delete_slowly(endpoint.deliveries.all())
     with writing():
         locked_feed()
         log_change(Change.Kind.WEBHOOK, f"Removed {endpoint}.", by=by)
@@ -99,7 +98,7 @@ def resend(*, endpoint: Endpoint, delivery_id: int | None = None, by: Author) ->
         raise Conflict("The webhook is switched off. Switch it on first.")
     which = {"pk": delivery_id} if delivery_id is not None else {"status": Delivery.Status.FAILED}
     ids, count = endpoint.deliveries.filter(**which).values_list("pk", flat=True), 0
-    while batch := list(ids[: 10 * BATCH]):
+    while batch := list(ids[:RESENT_AT_ONCE]):
         with writing():
             _resume(endpoint)
             count += Delivery.objects.filter(pk__in=batch).update(
@@ -118,8 +117,7 @@ def send_test(*, endpoint: Endpoint) -> Attempt:
     message_id, now = f"evt_{secrets.token_hex(16)}", timezone.now()
     payload = {"id": message_id, "type": "test", "timestamp": now.isoformat(), "data": {}}
     release_connection()
-    with Sender(endpoint.url) as sender:
-        return sender.send([payload], secrets=endpoint.secrets)[message_id]
+    return Sender(endpoint.url).send([payload], secrets=endpoint.secrets)[message_id]
 
 
 def _check(url: str, questions: Sequence[str]) -> None:

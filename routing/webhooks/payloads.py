@@ -10,6 +10,7 @@ from routing.routes import Route, route_of
 
 # What `payloads_of` follows, for `select_related`.
 RELATED = ("decision__case", "decision__person")
+RELATED_TO_DELIVERY = tuple(f"event__{name}" for name in RELATED)
 
 
 def payloads_of(events: Sequence[Event]) -> list[dict[str, Any]]:

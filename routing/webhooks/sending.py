@@ -1,28 +1,23 @@
-"""Signed POSTs to one receiver, by the Standard Webhooks scheme.
-
-Calls run on an event loop so that one thread serves many, and so that a deadline can cut off a
-receiver that drips its reply.
-"""
+"""Signed POSTs to one receiver, by the Standard Webhooks scheme."""
 
 import asyncio
 import json
 import socket
-import ssl
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import cache, cached_property
-from typing import Any, Self
-from urllib.request import getproxies, proxy_bypass
+from functools import cached_property
+from http import HTTPStatus
+from http.client import responses
+from typing import Any
 
-import httpx2
+import aiohttp
 from standardwebhooks import Webhook
 
 from jevsite.errors import Refused
-from routing.teachers.failures import read_retry_after
+from routing import outbound
 from routing.webhooks.addresses import checked_hosts, parse_url
 
 LANES = 16
@@ -44,39 +39,26 @@ class Attempt:
 
     @property
     def delivered(self) -> bool:
-        return self.status is not None and httpx2.codes.is_success(self.status)
+        return self.status is not None and 200 <= self.status < 300
 
 
 class Sender:
-    """Keeps its connections between rounds. Use it as a context manager."""
+    """Looks the receiver's name up once, and from then on calls the addresses that it checked."""
 
     def __init__(self, url: str) -> None:
         self._url = parse_url(url)
-        self._runner = asyncio.Runner()
-        # The loop gets a thread of its own, since the caller's may already run one.
-        self._thread = ThreadPoolExecutor(1, "webhooks")
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if "_client" in vars(self):
-            self._thread.submit(self._runner.run, self._client.aclose()).result()
-            self._thread.submit(self._runner.close).result()
-        self._thread.shutdown()
+        self._client = outbound.client("webhooks")
 
     def send(self, payloads: Sequence[Payload], *, secrets: Sequence[str]) -> dict[str, Attempt]:
         """Return an attempt by payload id. A slow receiver leaves later payloads untried."""
         try:
-            _ = self._hosts, self._client
-        except Refused as error:
+            _ = self._hosts, self._options
+        except (Refused, outbound.UnusableSetting) as error:
             problem = str(error)
         except socket.gaierror:
             problem = f"DNS has no address for {self._url.host}."
-        except (OSError, ValueError, ImportError, httpx2.InvalidURL):
-            problem = "HTTPS_PROXY, SSL_CERT_FILE or a related setting is not usable."
         else:
-            return self._thread.submit(self._runner.run, self._round(payloads, secrets)).result()
+            return self._client.run(self._round(payloads, secrets))
         return {payload["id"]: Attempt(problem) for payload in payloads}
 
     @cached_property
@@ -84,14 +66,13 @@ class Sender:
         return checked_hosts(self._url)
 
     @cached_property
-    def _client(self) -> httpx2.AsyncClient:
-        return httpx2.AsyncClient(
-            proxy=_proxy_for(self._url),
-            verify=_trust(),
-            trust_env=False,
-            timeout=httpx2.Timeout(None, connect=CONNECT_TIMEOUT.total_seconds()),
-            headers={"Content-Type": "application/json", "User-Agent": "jevsite"},
-        )
+    def _options(self) -> dict[str, Any]:
+        """The proxy and the certificate go by the receiver's name, not by its address."""
+        return outbound.options_for(self._url) | {
+            "server_hostname": self._url.raw_host if self._url.scheme == "https" else None,
+            "timeout": aiohttp.ClientTimeout(connect=CONNECT_TIMEOUT.total_seconds()),
+            "auto_decompress": False,
+        }
 
     async def _round(
         self, payloads: Sequence[Payload], secrets: Sequence[str]
@@ -109,36 +90,32 @@ class Sender:
         return attempts
 
     async def _attempt(self, payload: Payload, secrets: Sequence[str]) -> Attempt:
-        body = json.dumps(payload).encode()
+        body, deadline = json.dumps(payload).encode(), asyncio.timeout(TIMEOUT.total_seconds())
         try:
-            async with asyncio.timeout(TIMEOUT.total_seconds()) as deadline:
+            async with deadline:
                 response = await self._post(body, _signed(payload["id"], body, secrets))
-        except TimeoutError:
-            return Attempt(f"No reply within {TIMEOUT.total_seconds():g} s.")
-        # The library's messages can quote the URL, so only the kind of error is kept.
-        except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
-            if "CERTIFICATE_VERIFY_FAILED" in str(error):
-                return Attempt("The certificate is not trusted. SSL_CERT_FILE can name its issuer.")
+        except aiohttp.ClientConnectorCertificateError:
+            return Attempt("The certificate is not trusted. SSL_CERT_FILE can name its issuer.")
+        except outbound.FAILURES as error:
+            if deadline.expired():
+                return Attempt(f"No reply within {TIMEOUT.total_seconds():g} s.")
             return Attempt(f"The receiver could not be reached ({type(error).__name__}).")
         await _discard(response, until=deadline.when())
         return _judge(response)
 
-    async def _post(self, body: bytes, headers: dict[str, str]) -> httpx2.Response:
+    async def _post(self, body: bytes, headers: dict[str, str]) -> aiohttp.ClientResponse:
         *others, last = self._hosts
         for host in others:
-            with suppress(httpx2.ConnectError, httpx2.ConnectTimeout):
+            with suppress(aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
                 return await self._post_to(host, body, headers)
         return await self._post_to(last, body, headers)
 
-    async def _post_to(self, host: str, body: bytes, headers: dict[str, str]) -> httpx2.Response:
-        request = self._client.build_request(
-            "POST",
-            self._url.copy_with(host=host),
-            content=body,
-            headers={"Host": self._url.netloc.decode(), **headers},
-            extensions={"sni_hostname": self._url.raw_host.decode()},
-        )
-        return await self._client.send(request, stream=True, follow_redirects=False)
+    async def _post_to(
+        self, host: str, body: bytes, headers: dict[str, str]
+    ) -> aiohttp.ClientResponse:
+        headers = {"Host": str(self._url.host_port_subcomponent), **headers}
+        url = self._url.with_host(host)
+        return await self._client.session.post(url, data=body, headers=headers, **self._options)
 
 
 def _signed(message_id: str, body: bytes, secrets: Sequence[str]) -> dict[str, str]:
@@ -151,33 +128,16 @@ def _signed(message_id: str, body: bytes, secrets: Sequence[str]) -> dict[str, s
     }
 
 
-async def _discard(response: httpx2.Response, *, until: float | None) -> None:
-    with suppress(httpx2.HTTPError, OSError):
-        async with asyncio.timeout_at(until):
-            async for _ in response.aiter_raw():
-                if response.num_bytes_downloaded > MOST_REPLY_BYTES:
-                    break
-    await response.aclose()
+async def _discard(response: aiohttp.ClientResponse, *, until: float | None) -> None:
+    with suppress(asyncio.IncompleteReadError, *outbound.FAILURES):
+        async with response, asyncio.timeout_at(until):
+            await response.content.readexactly(MOST_REPLY_BYTES)
 
 
-def _judge(response: httpx2.Response) -> Attempt:
-    status = response.status_code
-    result = f"{status} {httpx2.codes.get_reason_phrase(status)}".strip()
-    if response.is_redirect:
+def _judge(response: aiohttp.ClientResponse) -> Attempt:
+    status = response.status
+    result = f"{status} {responses.get(status, '')}".strip()
+    if 300 <= status < 400:
         result += ". Redirects are not followed."
-    busy = status in (httpx2.codes.TOO_MANY_REQUESTS, httpx2.codes.SERVICE_UNAVAILABLE)
-    return Attempt(result, status, read_retry_after(response.headers) if busy else None)
-
-
-def _proxy_for(url: httpx2.URL) -> str | None:
-    """Choose by the receiver's name: the client sees only an address, which NO_PROXY would miss."""
-    proxies = getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or proxy_bypass(url.netloc.decode()):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
-
-
-@cache
-def _trust() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()
+    busy = status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE)
+    return Attempt(result, status, outbound.read_retry_after(response.headers) if busy else None)

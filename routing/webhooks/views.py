@@ -15,7 +15,7 @@ from jevsite.errors import Refused
 from routing.webhooks import endpoints
 from routing.webhooks.forms import EndpointForm, NewEndpointForm
 from routing.webhooks.models import Delivery, Endpoint
-from routing.webhooks.payloads import RELATED, payloads_of
+from routing.webhooks.payloads import RELATED_TO_DELIVERY, payloads_of
 
 PAGE_SIZE = 25
 
@@ -49,7 +49,7 @@ def detail(request: SignedInRequest, pk: int) -> HttpResponse:
         else:
             messages.success(request, "Saved.")
             return redirect(endpoint)
-    log = endpoint.deliveries.select_related(*(f"event__{name}" for name in RELATED))
+    log = endpoint.deliveries.select_related(*RELATED_TO_DELIVERY)
     if (status := request.GET.get("status")) in Delivery.Status.values:
         log = log.filter(status=status)
     page = Paginator(log.order_by("-pk"), PAGE_SIZE).get_page(request.GET.get("page"))

@@ -1,11 +1,13 @@
 import ssl
 import subprocess
+from base64 import b64encode
 from ipaddress import ip_address
 
 import pytest
 
 from jevsite.errors import Refused
-from routing.webhooks import addresses, sending
+from routing import outbound
+from routing.webhooks import addresses
 from routing.webhooks.addresses import is_public, parse_url
 from routing.webhooks.endpoints import add_endpoint, send_test
 from routing.webhooks.models import Delivery, Endpoint
@@ -57,6 +59,17 @@ def test_the_address_is_checked_again_when_sending(endpoint, receiver, api, sett
     assert not receiver.requests
 
 
+def test_a_signed_url_is_called_as_it_was_written(endpoint, receiver):
+    endpoint.url = f"{receiver.url}/a%2Fb/é?path=%2Frun&sig=x%2By%3d"
+    assert send_test(endpoint=endpoint).delivered
+    assert receiver.requests[0].path == "/a%2Fb/%C3%A9?path=%2Frun&sig=x%2By%3d"
+
+
+def test_rounds_share_a_connection(endpoint, receiver):
+    assert all(send_test(endpoint=endpoint).delivered for _ in range(3))
+    assert len({request.client_port for request in receiver.requests}) == 1
+
+
 def test_a_redirect_is_not_followed(endpoint, receiver):
     receiver.reply = lambda _: Response(status=307, headers={"Location": f"{receiver.url}/else"})
     assert "Redirects are not followed" in send_test(endpoint=endpoint).result
@@ -97,6 +110,17 @@ def test_the_proxy_is_used_unless_no_proxy_names_the_receiver(named, receiver, m
     assert len(receiver.events) == 1
 
 
+def test_a_proxy_gets_its_password_with_every_call(named, monkeypatch):
+    endpoint = named("http")
+    with LoopbackServer(lambda _: Response()) as proxy:
+        monkeypatch.setenv("HTTP_PROXY", f"me:p%40ss@127.0.0.1:{proxy.port}")
+        assert all(send_test(endpoint=endpoint).delivered for _ in range(2))
+        monkeypatch.setenv("HTTP_PROXY", f"socks5://127.0.0.1:{proxy.port}")
+        assert "not usable" in send_test(endpoint=endpoint).result
+    passwords = [request.headers["Proxy-Authorization"] for request in proxy.requests]
+    assert passwords == [f"Basic {b64encode(b'me:p@ss').decode()}"] * 2
+
+
 def test_tls_is_verified_for_the_name_against_ssl_cert_file(
     named, receiver, monkeypatch, tmp_path, request
 ):
@@ -111,6 +135,6 @@ def test_tls_is_verified_for_the_name_against_ssl_cert_file(
     assert "not trusted" in send_test(endpoint=endpoint).result
 
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-    sending._trust.cache_clear()
-    request.addfinalizer(sending._trust.cache_clear)
+    outbound._authorities.cache_clear()
+    request.addfinalizer(outbound._authorities.cache_clear)
     assert send_test(endpoint=endpoint).delivered

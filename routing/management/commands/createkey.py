@@ -18,7 +18,7 @@ class Command(StoreCommand):
             metavar="SLUG",
             help="limit the key to this question; may be repeated",
         )
-        parser.add_argument("--admin", action="store_true", help="let it change a question's mode")
+        parser.add_argument("--admin", action="store_true", help="let it export and set modes")
         parser.add_argument("--requests-per-minute", type=int, metavar="N")
 
     def handle(self, *, name: str, **options: Any) -> None:
