@@ -39,8 +39,12 @@ class Forecast:
 
     tier: str
     decisions: int
-    predicted: float
+    predicted_errors: float
     observed: Estimate
+
+    @property
+    def predicted(self) -> float:
+        return self.predicted_errors / self.decisions
 
     @property
     def overconfident(self) -> bool:
@@ -101,7 +105,7 @@ class Findings:
             Forecast(
                 tier=tier,
                 decisions=decisions,
-                predicted=traffic.amount(*TIERS[tier]) / decisions,
+                predicted_errors=traffic.amount(*TIERS[tier]),
                 observed=checks.rate(~checks.right, checks.rows["source"] == tier),
             )
             for tier in (Source.STUDENT.value, Source.TEACHER.value)

@@ -7,14 +7,14 @@ from django.template.defaultfilters import pluralize
 
 from audit.findings import Findings, StudentState
 from audit.models import Alert
-from audit.rates import ends
 from audit.traffic import Kind
+from jevsite.charts import percent
 from review.selectors import waiting_items
 from routing.models import Question
 from routing.stats.agreement import Status
 from routing.stats.bounds import trials_needed
 from routing.stats.weighted import Estimate
-from routing.templatetags.figures import share as percent
+from routing.templatetags.figures import ends, share
 
 # An accuracy whose interval is wider than this is called rough.
 ROUGH = 0.1
@@ -55,12 +55,12 @@ def _automation(findings: Findings) -> str:
     traffic = findings.traffic
     sentences = ["Nothing yet." if findings.waiting_for else "No cases arrived in this period."]
     if traffic.cases:
-        shares = {tier: percent(rate.value) for tier, rate in traffic.tiers.items() if rate.value}
+        shares = {tier: share(rate.value) for tier, rate in traffic.tiers.items() if rate.value}
         names = {"student": "the student", "teacher": "teachers", "fallback": "a fallback"}
         parts = [f"{shares[tier]} by {name}" for tier, name in names.items() if tier in shares]
         if standing := traffic.count(Kind.STANDING):
-            parts.append(f"{percent(standing / traffic.cases)} by a standing verdict")
-        automated = percent(traffic.automated.value or 0)
+            parts.append(f"{share(standing / traffic.cases)} by a standing verdict")
+        automated = share(traffic.automated.value or 0)
         detail = f": {', '.join(parts)}" if parts else ""
         cases = _cases(traffic.cases)
         sentences = [f"Of {cases}, {automated} were decided without a person{detail}."]
@@ -94,7 +94,7 @@ def _agreement_promise(findings: Findings) -> str:
     if target is None:
         return ""
     reference = "the teacher's" if findings.route.teachers else "a person's"
-    promise = f"at least {100 * target:g}% of answers match {reference}"
+    promise = f"at least {percent(target)} of answers match {reference}"
     if agreement.status == Status.BROKEN:
         return (
             f"No. The promise is that {promise}, and clearly fewer did, "
@@ -122,11 +122,11 @@ def _error_promise(findings: Findings) -> str:
     limit, contract = findings.route.policy.max_error, findings.contract
     if limit is None:
         return ""
-    promise = f"The limit of {100 * limit:g}% wrong among automated decisions"
+    promise = f"The limit of {percent(limit)} wrong among automated decisions"
     if contract and contract.rung:
         return (
             f"{promise} is proven: people found {contract.errors:,} wrong in "
-            f"{contract.automated:,}, so the true rate is at most {percent(contract.bound)}."
+            f"{contract.automated:,}, so the true rate is at most {share(contract.bound)}."
         )
     unproven = f"{promise} is not proven, so people decide every case."
     if contract is None:
@@ -182,7 +182,7 @@ def _chores(findings: Findings) -> Iterator[Step]:
 
 def _stated(rate: Estimate, of_what: str) -> str:
     range_ = f"plausibly {' to '.join(ends(rate))}, going by {_cases(rate.n)}"
-    return f"{percent(rate.value or 0)} {of_what} ({range_})"
+    return f"{share(rate.value or 0)} {of_what} ({range_})"
 
 
 def _cases(count: int) -> str:

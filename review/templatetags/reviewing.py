@@ -33,8 +33,3 @@ def is_web_address(url: str) -> bool:
 @register.filter
 def likeliest(probabilities: dict[str, float] | None) -> list[tuple[str, float]]:
     return sorted((probabilities or {}).items(), key=lambda pair: -pair[1])[:3]
-
-
-@register.filter
-def percent(share: float) -> str:
-    return f"{share:.0%}"

@@ -7,7 +7,6 @@ from uuid import UUID
 from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
@@ -40,10 +39,7 @@ def own_lease(request: SignedInRequest, route: Route, pk: UUID) -> Lease:
 @require_safe
 def home(request: SignedInRequest) -> HttpResponse:
     admit_cases(limit=leases.ADMITTED_ON_DEMAND)
-    now, queues = timezone.now(), []
-    for question in questions_of(request.user):
-        counts = backlog(question.pk)
-        queues.append((question, counts, counts.oldest_wait and now - counts.oldest_wait))
+    queues = [(question, backlog(question.pk)) for question in questions_of(request.user)]
     queues.sort(key=lambda queue: (not queue[1].waiting, not queue[1].others))
     context = {"queues": queues, "is_lead": request.user.role in LEADS}
     return render(request, "review/home.html", context)

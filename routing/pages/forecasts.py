@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, lru_cache
-from itertools import accumulate, cycle
+from itertools import cycle
 
 import numpy as np
 
@@ -49,28 +49,23 @@ def _figure(estimate: Estimate, write: Callable[[float], str], *, scale: float =
 
 
 @dataclass(frozen=True)
-class Presented:
-    result: WhatIf
-    minutes: float
+class Replay:
+    """What the draft would have done to recent cases."""
 
+    forecast: Forecast
+    cases_a_day: float
+    minutes: float  # that a review takes
     fewest_labels = FEWEST_LABELS
 
     @property
-    def forecast(self) -> Forecast | None:
-        return self.result.forecast
-
-    @property
     def since(self) -> datetime:
-        assert self.forecast
         return Case.objects.values_list("created_at", flat=True).get(pk=self.forecast.oldest_case)
 
     def _compare(self, name: str, read: Callable[[Effects], Figure], tone: str = "") -> Comparison:
-        assert self.forecast
         return Comparison(name, read(self.forecast.today), read(self.forecast.draft), tone)
 
     @property
     def headline(self) -> str:
-        assert self.forecast
         moved, extra = self.forecast.moved, self.forecast.extra_cost
         if not moved:
             return "This draft would have handled these cases just as today's policy does."
@@ -89,7 +84,6 @@ class Presented:
 
     @cached_property
     def tiers(self) -> list[Comparison]:
-        assert self.forecast
         before, after = _tiers(self.forecast.today), _tiers(self.forecast.draft)
         return [
             Comparison(name, _figure(today, share), _figure(draft, share), tone)
@@ -98,20 +92,12 @@ class Presented:
         ]
 
     @property
-    def bar(self) -> list[tuple[str, str, str]]:
-        """The tone, start and width of each tier's part of the draft."""
-        assert self.forecast
-        parts = [(tone, each.value or 0) for _, tone, each in _tiers(self.forecast.draft)]
-        ends = accumulate(width for _, width in parts)
-        return [
-            (tone, f"{end - width:.2%}", f"{width:.2%}")
-            for (tone, width), end in zip(parts, ends, strict=True)
-        ]
+    def bar(self) -> list[tuple[str, Estimate]]:
+        return [(tone, part) for _, tone, part in _tiers(self.forecast.draft)]
 
     @property
     def consequences(self) -> list[Comparison]:
-        assert self.forecast
-        daily = self.result.cases_a_day
+        daily = self.cases_a_day
         hours = daily * self.minutes / 60
         rows = [
             self._compare("Reviews a day", lambda e: _figure(e.people, amount, scale=daily)),
@@ -134,12 +120,22 @@ class Presented:
 
     @cached_property
     def actions(self) -> list[Comparison]:
-        assert self.forecast
         today, draft = self.forecast.today.actions, self.forecast.draft.actions
         return [
             Comparison(name, _figure(today[name], share), _figure(draft[name], share))
             for name in draft
         ]
+
+
+@dataclass(frozen=True)
+class Presented:
+    result: WhatIf
+    minutes: float
+
+    @property
+    def replay(self) -> Replay | None:
+        forecast = self.result.forecast
+        return Replay(forecast, self.result.cases_a_day, self.minutes) if forecast else None
 
     @cached_property
     def _bands(self) -> list[Band]:

@@ -6,8 +6,8 @@ import pytest
 from audit.checks import COLUMNS, weigh_spot_checks
 from audit.claims import claims_of
 from audit.groups import groups_of
-from audit.rates import counted_rate, interval
-from routing.templatetags.figures import share as percent
+from audit.rates import counted_rate
+from routing.templatetags.figures import interval, share
 from routing.verdicts import settle_case
 from tests.audit.support import SAMPLED, findings_of, past, sampled, spot_checked
 from tests.cascade import declare
@@ -193,7 +193,7 @@ def test_a_teacher_with_bare_labels_claims_nothing(question):
 
 
 def test_rounding_never_flatters():
-    assert [percent(share) for share in (0, 0.0001, 0.5, 0.9996, 1)] == [
+    assert [share(value) for value in (0, 0.0001, 0.5, 0.9996, 1)] == [
         "0%",
         "<0.1%",
         "50%",

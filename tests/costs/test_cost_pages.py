@@ -169,7 +169,7 @@ def test_a_question_with_no_teacher_has_a_what_if_and_an_error_limit(admin, api,
         settle_case(case=stored(api.submit(f"Case {number}", slug="bump")), label="1", person=None)
     recalibrate_if_due(question_id=question.pk)
 
-    shown = admin.post(WHAT_IF, form_on(admin, COSTS) | {"review": "2"}).context["shown"]
+    shown = admin.post(WHAT_IF, form_on(admin, COSTS) | {"review": "2"}).context["shown"].replay
 
     assert [(row.name, row.draft.value) for row in shown.tiers] == [("People", "100%")]
     assert shown.forecast.draft.cost.value == pytest.approx(2)

@@ -4,14 +4,13 @@ from argparse import ArgumentParser
 from typing import Any
 
 from audit.findings import Findings
-from audit.rates import interval
 from audit.scope import DEFAULT_SPAN, Scope
 from audit.status import question_status
 from audit.words import next_steps, summary
 from jevsite.commands import StoreCommand
 from routing.models import Question
 from routing.selectors import question_named
-from routing.templatetags.figures import share as percent
+from routing.templatetags.figures import interval, share
 
 
 class Command(StoreCommand):
@@ -43,7 +42,7 @@ def _report(findings: Findings) -> str:
     ]
     lines = [f"{findings.question}: {agreement.status} (last {DEFAULT_SPAN.days} days)"]
     for name, value, detail in rates:
-        figure = "not measured yet" if value is None else f"{percent(value)} ({detail})"
+        figure = "not measured yet" if value is None else f"{share(value)} ({detail})"
         lines.append(f"  {name:<15}{figure}")
     lines += [f"  {'Calls avoided':<15}{findings.money.calls_avoided:,}", ""]
     steps = " ".join(step.text for step in next_steps(findings))
