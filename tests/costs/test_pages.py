@@ -150,6 +150,16 @@ def test_a_case_is_tried_with_the_callers_probabilities(admin):
     assert "Write each line as" in tried("yes")
 
 
+def test_a_label_may_be_called_items(admin):
+    declare(teacher="caller", criteria={"items": "", "other": ""})
+
+    page = admin.post(
+        "/questions/queue/", {"state": "a", "probabilities": "items: 0.9\nother: 0.1"}
+    )
+
+    assert "said <code>items</code>, claiming 90%" in page.text
+
+
 def test_testing_a_teacher_shows_its_answer_or_its_trouble(admin, teacher, api):
     declare(teacher=teacher)
     assert "<code>billing</code>" in admin.post("/teachers/main/test/", {"state": "Hi"}).text
