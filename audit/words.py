@@ -131,6 +131,8 @@ def _error_promise(findings: Findings) -> str:
     unproven = f"{promise} is not proven, so people decide every case."
     if contract is None:
         return f"{unproven} It is yet to be tested for today's policy and student."
+    if not contract.automated and contract.labels_needed is None:
+        return f"{unproven} It is waiting for sampled cases that a model may decide."
     if contract.labels_needed is None:
         return f"{unproven} Even the surest answers miss it, and more checks will not help."
     return f"{unproven} It needs at least {contract.labels_needed:,} more spot checks."
@@ -160,7 +162,7 @@ def _troubles(findings: Findings) -> Iterator[Step]:
             "cases may be reaching a person. More verdicts let calibration correct that."
         )
         yield Step(text, "See the confidence", f"/audit/{slug}/confidence/")
-    if findings.contract and findings.contract.labels_needed is None:
+    if (contract := findings.contract) and contract.automated and contract.labels_needed is None:
         text = "Raise the error limit, or use a better teacher."
         yield Step(text, "Open the costs", f"/questions/{slug}/costs/")
 

@@ -174,6 +174,9 @@ def test_a_question_with_no_teacher_has_a_what_if_and_an_error_limit(admin, api,
     assert [(row.name, row.draft.value) for row in shown.tiers] == [("People", "100%")]
     assert shown.forecast.draft.cost.value == pytest.approx(2)
     assert "waiting for sampled cases" in admin.get("/questions/bump/").text
+    audit = admin.get("/audit/bump/").text
+    assert "waiting for sampled cases" in audit
+    assert "Raise the error limit" not in audit
 
 
 def test_versions_are_compared_and_rolled_back(admin):
