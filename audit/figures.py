@@ -7,10 +7,10 @@ import numpy as np
 
 from audit.claims import LONG_SHORTLIST, Claims
 from audit.history import History
-from audit.traffic import TIERS
 from jevsite.charts import Area, Axis, Layer, Line, Points, Rule, chart, percent
 from routing.models import Change
 from routing.stats.weighted import Estimate
+from routing.volume import TIERS
 
 TIME = Axis("Time of arrival")
 CURVE_POINTS = 150

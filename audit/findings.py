@@ -13,7 +13,7 @@ from audit.models import Alert
 from audit.money import Money
 from audit.novelty import Novelty, current_novelty
 from audit.scope import Scope
-from audit.traffic import TIERS, Traffic, traffic_within
+from audit.traffic import Traffic, traffic_within
 from review.models import Item
 from routing.models import Loop, Question, Source
 from routing.pages.tunings import current_contract
@@ -21,6 +21,7 @@ from routing.routes import Route, route_of
 from routing.stats.agreement import Agreement
 from routing.stats.weighted import Estimate
 from routing.tuning import ErrorContract
+from routing.volume import TIERS
 
 
 class StudentState(models.TextChoices):

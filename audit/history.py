@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from audit.agreement import COUNTS, LABEL_GIVEN, audited
 from audit.rates import counted_rate
 from audit.scope import HOUR, Scope
-from audit.traffic import TIERS
 from routing.models import Change
 from routing.stats.weighted import Estimate
+from routing.volume import TIERS
 
 SHARE_STEPS = 48
 # Agreement takes fewer steps where each would hold too few cases to say anything.

@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.utils import timezone
-
 from audit.findings import Findings
 from audit.traffic import Kind
 from review.selectors import Backlog, backlog
+from routing.volume import days_of_traffic
 
-DAY = timedelta(days=1)
 REVIEWING_PER_DAY = timedelta(hours=6)
 
 
@@ -30,9 +28,7 @@ class Staffing:
 
 
 def staffing_of(findings: Findings) -> Staffing:
-    """Average over the days since traffic began. Less than a day's traffic counts as one day's."""
-    first = findings.scope.tallies().order_by("hour").values_list("hour", flat=True).first()
-    days = max((timezone.now() - first) / DAY, 1) if first else 1
+    days = days_of_traffic(findings.loop.pk, since=findings.scope.start)
     cases = findings.traffic.count(Kind.REFERRED, Kind.CHECKED)
     review = findings.route.policy.review
     verdicts = cases * (1 + (review.overlap - 1) * review.overlap_share)

@@ -3,21 +3,15 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from django.db.models import Count, Q, Sum
+from django.db.models import Sum
 
 from audit.rates import counted_rate
 from audit.scope import Scope
-from routing.models import Ask, Case, Referral, Source, Tally
+from routing.models import Tally
 from routing.stats.weighted import Estimate
+from routing.volume import TIERS, pending_among
 
 Kind = Tally.Kind
-# The kinds of first decision, by the source that their callers saw.
-TIERS: dict[str, tuple[str, ...]] = {
-    Source.STUDENT: (Kind.STUDENT,),
-    Source.TEACHER: (Kind.TEACHER, Kind.REUSED),
-    Source.REVIEWER: (Kind.REVIEWER, Kind.STANDING),
-    Source.FALLBACK: (Kind.FALLBACK,),
-}
 LOCAL = (Kind.STUDENT, Kind.REUSED, Kind.STANDING)
 AUTOMATED = (*LOCAL, Kind.TEACHER, Kind.FALLBACK)
 
@@ -74,12 +68,5 @@ def traffic_within(scope: Scope) -> Traffic:
     sums = scope.tallies().values_list("kind", "teacher").annotate(Sum("count"), Sum("amount"))
     for kind, teacher, count, amount in sums:
         counts[kind][teacher], amounts[kind][teacher] = count, amount
-    with_people = scope.cases().filter(pk__in=Referral.objects.values("case_id"))
-    with_teachers = scope.cases().filter(
-        pk__in=Ask.objects.values("case_id"), status=Case.Status.WITH_TEACHER
-    )
-    # One that waits again after a recall or an undo is in the tallies already.
-    undecided = Q(source="")
-    people = with_people.aggregate(queued=Count("pk"), waiting=Count("pk", filter=undecided))
-    waiting = people["waiting"] + with_teachers.filter(undecided).count()
-    return Traffic(counts, amounts, waiting, people["queued"])
+    pending = pending_among(scope.cases())
+    return Traffic(counts, amounts, waiting=pending.undecided, queued=pending.with_people)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import numpy as np
-from django.db.models import Min
 from django.utils import timezone
 from numpy.typing import NDArray
 
@@ -14,7 +13,7 @@ from routing.learning.calibrating import MOST_RECENT
 from routing.learning.history import recent_history
 from routing.learning.rehearsal import Heard, Rehearsal, as_it_stands, hear, worths_of
 from routing.learning.sample import scored_sample
-from routing.models import Case, Loop, Referral, Student, Tally
+from routing.models import Loop, Student
 from routing.router import Router
 from routing.routes import Route, route_of
 from routing.specs.policy import PolicySpec
@@ -23,7 +22,7 @@ from routing.stats.costs import PEOPLE
 from routing.stats.ladder import Climb
 from routing.stats.risk_coverage import coverage_by_target
 from routing.stats.weighted import Estimate, weighted_rate
-from routing.tallies import totals
+from routing.volume import cases_a_day
 from routing.whatif.estimates import Panel
 from routing.whatif.pricing import best_beliefs, cost_by_truth, decisions_of
 
@@ -31,7 +30,6 @@ RECENT = 2000
 NAMED_ACTIONS = 6
 TARGETS = (0.9, 0.92, 0.94, 0.95, 0.96, 0.97, 0.98, 0.99, 0.995)
 VOLUME_PERIOD = timedelta(days=7)
-FIRST_DECISIONS = ("student", "reused", "standing", "teacher", "reviewer", "fallback")
 
 
 @dataclass(frozen=True)
@@ -80,7 +78,8 @@ def what_if(loop: Loop, draft: PolicySpec) -> WhatIf:
         forecast = _forecast(today, _as_published(today, drafted, sample) if changes else today)
     targets = sorted({*TARGETS, draft.target_agreement or TARGETS[0]}) if sample else []
     coverage = coverage_by_target(sample, targets) if sample else []
-    return WhatIf(drafted, forecast, dict(zip(targets, coverage, strict=True)), _daily_cases(loop))
+    daily = cases_a_day(loop.pk, since=timezone.now() - VOLUME_PERIOD)
+    return WhatIf(drafted, forecast, dict(zip(targets, coverage, strict=True)), daily)
 
 
 def _as_published(today: Rehearsal, route: Route, sample: Sample | None) -> Rehearsal:
@@ -169,16 +168,3 @@ def _student_sample(loop: Loop) -> Sample | None:
     students = Student.objects.filter(question_id=loop.pk).values_list("pk", flat=True)
     student = loop.serving.student_id if loop.serving else students.last()
     return scored_sample(loop, student)[1] if student else None
-
-
-def _daily_cases(loop: Loop) -> float:
-    """Return the past week's daily mean. A question younger than a day counts as a day old."""
-    now = timezone.now()
-    since = now - VOLUME_PERIOD
-    first = Tally.objects.filter(question_id=loop.pk).aggregate(first=Min("hour"))["first"] or now
-    counts = totals(loop.pk, since=since)
-    decided = sum(counts[kind] for kind in FIRST_DECISIONS)
-    # One that waits again after a recall or an undo is among the decided already.
-    referred = Referral.objects.filter(created_at__gte=since).values("case_id")
-    waiting = Case.objects.filter(pk__in=referred, question_id=loop.pk, source="").count()
-    return (decided + waiting) / max((now - max(first, since)) / timedelta(days=1), 1)
