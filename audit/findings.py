@@ -14,7 +14,7 @@ from audit.money import Money
 from audit.novelty import Novelty, current_novelty
 from audit.scope import Scope
 from audit.traffic import Traffic, traffic_within
-from review.models import Item
+from review.selectors import open_spot_checks
 from routing.models import Loop, Question, Source
 from routing.pages.tunings import current_contract
 from routing.routes import Route, route_of
@@ -85,7 +85,7 @@ class Findings:
 
     @cached_property
     def open_spot_checks(self) -> int:
-        return Item.objects.filter(question_id=self.loop.pk, spot_until__isnull=False).count()
+        return open_spot_checks(self.loop.pk).count()
 
     @cached_property
     def not_random(self) -> dict[str, Estimate]:

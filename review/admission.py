@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from jevsite.db import writing
 from review.models import Item, SpotCursor
+from review.selectors import open_spot_checks
 from review.settling import deliver, resume
 from routing.models import Case, Question, Referral
 from routing.routes import Route, route_of
@@ -38,7 +39,7 @@ def admit_cases(*, limit: int = 500) -> bool:
         # Nothing is lost if this commit is: the referrals are simply admitted again.
         with writing(flush=False):
             route = route_of(locked_loop(question_id))
-            _open_spot_checks(route)
+            _admit_spot_checks(route)
             _admit_referrals(route, new.filter(pk__in=referrals.get(question_id, ())))
     return sum(map(len, referrals.values())) == limit
 
@@ -69,7 +70,7 @@ def _new_item(route: Route, case: Case) -> Item:
     )
 
 
-def _open_spot_checks(route: Route) -> None:
+def _admit_spot_checks(route: Route) -> None:
     """Open the lowest new draws, as far as there is room. Nothing else about a case has a say."""
     question, spec = route.question, route.policy.review
     cursor, _ = SpotCursor.objects.get_or_create(question=question)
@@ -78,7 +79,7 @@ def _open_spot_checks(route: Route) -> None:
         return
     checked = Case.objects.filter(question=question, verdict__gt="", spot_rate__isnull=False)
     rate = spot_check_rate(checked[:EARLY_CHECKS].count())
-    still_open = Item.objects.filter(question=question, spot_until__isnull=False).count()
+    still_open = open_spot_checks(question.pk).count()
     fresh = unseen.filter(
         pk__lte=last, draw__lt=rate, created_at__gt=timezone.now() - spec.spot_check_life
     ).exclude(origin=Case.Origin.HISTORY)

@@ -1,18 +1,22 @@
 """Finding cases. A request looks through a bounded stretch of them, however rare its matches."""
 
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Substr
-from django.utils import timezone
 from pydantic_core import from_json
 
 from review.models import Item
+from review.selectors import last_in_line, overdue_ids, overflow
 from routing.models import Case, CaseText, Decision, Question
+from routing.routes import Route, route_of
 from routing.student.text import flatten
 
 PAGE = 50
@@ -24,12 +28,20 @@ def _queued(state: Item.State) -> Q:
     return Q(Exists(Item.objects.filter(case=OuterRef("pk"), state=state)))
 
 
+def _routes() -> list[Route]:
+    return [route_of(question.loop) for question in Question.objects.listed()]
+
+
+def _among(subqueries: Iterable[QuerySet[Any]]) -> Q:
+    return reduce(or_, (Q(pk__in=ids) for ids in subqueries), Q(pk__in=[]))
+
+
 def _overdue() -> Q:
-    late = Q(pk__in=[])
-    for question in Question.objects.listed():
-        if question.policy and (deadline := question.policy.spec.review.deadline):
-            late |= Q(question=question, created_at__lt=timezone.now() - deadline)
-    return late & ~Q(status=Case.Status.DECIDED)
+    return _among(ids for route in _routes() for ids in overdue_ids(route))
+
+
+def _overflowing() -> Q:
+    return _among(last_in_line(route).values("case_id")[: overflow(route)] for route in _routes())
 
 
 def _decided_again() -> Q:
@@ -38,6 +50,7 @@ def _decided_again() -> Q:
 
 MARKS: dict[str, tuple[str, Callable[[], Q]]] = {
     "overdue": ("Overdue", _overdue),
+    "overflow": ("Over capacity", _overflowing),
     "with_lead": ("Waiting for a lead", lambda: _queued(Item.State.WITH_LEAD)),
     "verdict": ("With a verdict", lambda: Q(verdict__gt="")),
     "corrected": ("Decided more than once", _decided_again),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from statistics import median
+from typing import Any
 
 from django.db.models import Count, F, Min, Q, QuerySet
 from django.utils import timezone
@@ -71,6 +72,10 @@ def waiting_items(question_id: int) -> QuerySet[Item]:
     return unfinished_items(question_id).filter(kind=Item.Kind.WAITING)
 
 
+def open_spot_checks(question_id: int) -> QuerySet[Item]:
+    return Item.objects.filter(question_id=question_id, spot_until__isnull=False)
+
+
 def live_leases(question_id: int) -> QuerySet[Lease]:
     return Lease.objects.filter(
         question_id=question_id, state=Lease.State.HELD, expires_at__gt=timezone.now()
@@ -94,7 +99,7 @@ def backlog(question_id: int) -> Backlog:
         waiting=waiting,
         others=sum(row["n"] for row in rows) - waiting,
         with_lead=sum(row["n"] for row in rows if row["state"] == Item.State.WITH_LEAD),
-        overdue=_overdue(route, now),
+        overdue=sum(ids.count() for ids in overdue_ids(route)),
         overflow=overflow(route),
         oldest_wait=max((now - row["oldest"] for row in callers), default=None),
         median_seconds=_median_seconds(question_id),
@@ -110,16 +115,24 @@ def overflow(route: Route) -> int:
     return max(waiting_items(route.question.pk).count() - max(capacity - reviewed, 0), 0)
 
 
+def last_in_line(route: Route) -> QuerySet[Item]:
+    """Return the waiting items in the order in which they overflow."""
+    return waiting_items(route.question.pk).order_by("risk", "-since")
+
+
+def overdue_ids(route: Route) -> list[QuerySet[Any]]:
+    """Return subqueries for the cases past their deadline: with people, and with teachers."""
+    if (deadline := route.policy.review.deadline) is None:
+        return []
+    cutoff = timezone.now() - deadline
+    return [
+        waiting_items(route.question.pk).filter(since__lt=cutoff).values("case_id"),
+        late_with_teachers(route.question.pk, arrived_before=cutoff).values("pk"),
+    ]
+
+
 def midnight() -> datetime:
     return timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
-
-
-def _overdue(route: Route, now: datetime) -> int:
-    if (deadline := route.policy.review.deadline) is None:
-        return 0
-    with_people = waiting_items(route.question.pk).filter(since__lt=now - deadline)
-    with_teachers = late_with_teachers(route.question.pk, arrived_before=now - deadline)
-    return with_people.count() + with_teachers.count()
 
 
 def _median_seconds(question_id: int) -> float | None:

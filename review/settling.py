@@ -12,7 +12,7 @@ from jevsite.background import nudge
 from jevsite.db import writing
 from jevsite.rows import insert, select, update
 from review.models import Item, Lease, Verdict
-from review.selectors import has_twin, text_of
+from review.selectors import has_twin, open_spot_checks, text_of
 from routing.models import Referral
 from routing.routes import route_of
 from routing.selectors import locked_loop
@@ -210,7 +210,7 @@ def _count_spot_check(item: Item, final: Verdict) -> None:
 
     A lead's correction counts though it is not blind, or wrong decisions would drop out.
     """
-    checks = Item.objects.filter(question_id=item.question_id, spot_until__isnull=False)
+    checks = open_spot_checks(item.question_id)
     if item.spot_until and final.lease_id and not final.blind:
         checks.filter(pk=item.pk).update(spot_rate=None, spot_until=None)
         return

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from jevsite.db import writing
 from review.models import Item
-from review.selectors import live_leases, overflow, waiting_items
+from review.selectors import last_in_line, live_leases, overdue_ids, overflow
 from review.settling import deliver_to_twins, drop
-from routing.deadlines import fall_back, late_with_teachers, with_fallback
+from routing.deadlines import fall_back, with_fallback
 from routing.models import Case, Loop, Referral
 from routing.routes import Route, route_of
 from routing.selectors import locked_loop
@@ -64,14 +64,8 @@ def _expire(item: Item) -> None:
 
 
 def _overdue(route: Route) -> list[int]:
-    if (deadline := route.policy.review.deadline) is None:
-        return []
-    cutoff = timezone.now() - deadline
-    late = waiting_items(route.question.pk).filter(since__lt=cutoff)
-    return [
-        *_answerable(route, Case.objects.filter(pk__in=late.values("case_id"))),
-        *_answerable(route, late_with_teachers(route.question.pk, arrived_before=cutoff)),
-    ]
+    late = (with_fallback(route, Case.objects.filter(pk__in=ids)) for ids in overdue_ids(route))
+    return [pk for cases in late for pk in cases.values_list("pk", flat=True)]
 
 
 def _overflowing(route: Route) -> list[int]:
@@ -79,12 +73,8 @@ def _overflowing(route: Route) -> list[int]:
     if not (excess := overflow(route)):
         return []
     answerable = with_fallback(route, Case.objects.filter(pk=OuterRef("case_id")))
-    waiting = waiting_items(route.question.pk).filter(Exists(answerable))
-    return list(waiting.order_by("risk", "-since").values_list("case_id", flat=True)[:excess])
-
-
-def _answerable(route: Route, cases: QuerySet[Case]) -> Iterable[int]:
-    return with_fallback(route, cases).values_list("pk", flat=True)
+    waiting = last_in_line(route).filter(Exists(answerable))
+    return list(waiting.values_list("case_id", flat=True)[:excess])
 
 
 def _fall_back(route: Route, case_ids: Iterable[int], *, why: str) -> None:

@@ -8,7 +8,7 @@ from review.admission import admit_cases
 from review.selectors import backlog
 from routing.models import Referral
 from tests.cascade import drain
-from tests.review.desk import Desk, fresh, let_pass, queue, send, told
+from tests.review.desk import Desk, fresh, let_pass, queue, recall_all, send, told
 
 HOUR = {"deadline_minutes": 60}
 ACTION = {"fallback": "action", "fallback_action": "technical"}
@@ -38,6 +38,19 @@ def test_an_overdue_case_shows_and_by_default_keeps_waiting():
     send("timely")
     listed = Desk("lead", "lead").client.get("/cases/?mark=overdue").context["rows"]
     assert listed == [(case, "late")]
+
+
+def test_a_recalled_case_is_not_overdue_for_its_age():
+    queue(review=HOUR)
+    send("recalled", billing=0.8)
+    let_pass(hours=2)
+    question = queue(review=HOUR, costs={"review": 0.1})
+
+    recall_all(question)
+
+    counts = backlog(question.pk)
+    assert (counts.waiting, counts.overdue) == (1, 0)
+    assert Desk("lead", "lead").client.get("/cases/?mark=overdue").context["rows"] == []
 
 
 def test_an_overdue_case_gets_the_best_answer_if_chosen_and_a_person_can_still_correct_it():
@@ -104,6 +117,8 @@ def test_the_riskiest_cases_get_the_days_capacity():
     cases = [send(str(billing), billing=billing) for billing in (0.6, 0.4, 0.65, 0.5)]
     sweep(seconds=0)
     assert backlog(question.pk).overflow == 2
+    listed = Desk("lead", "lead").client.get("/cases/?mark=overflow").context["rows"]
+    assert [text for _, text in listed] == ["0.65", "0.6"]
 
     queue(review=review | ACTION)
     sweep(seconds=0)
