@@ -1,16 +1,16 @@
 """The filters of the audit's pages. Every field is optional."""
 
-from datetime import date, datetime, time, timedelta
+from datetime import timedelta
 from typing import Any
 
 from django import forms
-from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from audit.claims import claimants
 from audit.scope import DEFAULT_SPAN, Scope, whole_hour
 from routing.models import Change
+from routing.pages.fields import DayField, check_range, start_of
 from routing.routes import Route
 
 PERIODS = {
@@ -78,28 +78,19 @@ class ClaimFilter(TrendFilter):
         self._offer("of", claimants(route))
 
 
-def _day(label: str) -> forms.DateField:
-    limits = [MinValueValidator(date(2000, 1, 1)), MaxValueValidator(date(2999, 12, 31))]
-    return forms.DateField(
-        label=label, validators=limits, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d")
-    )
-
-
 class RangeFilter(Filter):
-    start, end = _day("From"), _day("Up to and including")
+    start, end = DayField(label="From"), DayField(label="Up to and including")
 
     def __init__(self, query: Any) -> None:
         today = timezone.localdate()
         super().__init__(query, start=today - DEFAULT_SPAN + timedelta(1), end=today)
 
     def clean(self) -> None:
-        start, end = self.cleaned_data.get("start"), self.cleaned_data.get("end")
-        if start and end and end < start:
-            self.add_error("end", "The range ends before it starts.")
+        check_range(self, "start", "end")
 
     def scope(self, question_id: int) -> Scope:
         days = self.value("start"), self.value("end") + timedelta(1)
-        start, end = (whole_hour(timezone.make_aware(datetime.combine(d, time()))) for d in days)
+        start, end = (whole_hour(start_of(day)) for day in days)
         return Scope(question_id, start, end)
 
 

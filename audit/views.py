@@ -1,11 +1,9 @@
-from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from django.core.paginator import Paginator
 from django.db.models import F
 from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
 from django.shortcuts import get_object_or_404, render
-from django.utils.http import content_disposition_header
 
 from audit import evidence, figures
 from audit.alerts import open_alerts
@@ -19,6 +17,7 @@ from audit.scope import HOUR, Scope
 from audit.staffing import REVIEWING_PER_DAY, staffing_of
 from audit.words import next_steps, summary
 from jevsite.accounts.roles import OVERSEERS, allow
+from jevsite.pages import csv_download
 from routing.models import Change, Loop
 from routing.pages.tunings import tier_rows
 from routing.routes import route_of
@@ -135,7 +134,7 @@ def log(request: HttpRequest, slug: str | None = None) -> HttpResponse:
     if "csv" in request.GET:
         columns = ("created_at", "author", "kind", "question_slug", "summary")
         rows = changes.annotate(question_slug=F("question__slug")).values(*columns)
-        return _download(f"{slug or 'jevsite'}-log.csv", columns, rows)
+        return csv_download(f"{slug or 'jevsite'}-log.csv", csv_lines(columns, rows))
     pages = Paginator(changes.select_related("question"), CHANGES_PER_PAGE)
     context = {"form": form, "page_obj": pages.get_page(request.GET.get("page"))}
     if loop is None:
@@ -152,7 +151,7 @@ def report(request: HttpRequest, slug: str) -> HttpResponse:
     if not form.is_valid():
         return HttpResponseBadRequest(form.errors.as_text(), content_type="text/plain")
     name = f"{slug}-evidence-{form.value('start')}-to-{form.value('end')}.csv"
-    return _download(name, evidence.COLUMNS, found.rows())
+    return csv_download(name, csv_lines(evidence.COLUMNS, found.rows()))
 
 
 def _loop(slug: str) -> Loop:
@@ -169,9 +168,3 @@ def _tab(request: HttpRequest, tab: str, findings: Findings, **context: Any) -> 
         "alerts": findings.alerts,
     }
     return render(request, f"audit/{tab}.html", shared | context)
-
-
-def _download(name: str, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> HttpResponse:
-    response = HttpResponse(csv_lines(columns, rows), content_type="text/csv; charset=utf-8")
-    response["Content-Disposition"] = content_disposition_header(True, name) or ""
-    return response

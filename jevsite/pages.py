@@ -1,6 +1,6 @@
-"""What all pages share: the navigation and the way forms are drawn."""
+"""What all pages share: the navigation, downloads and the way forms are drawn."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ from django.conf import settings
 from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils.http import content_disposition_header
 
 from jevsite.accounts.roles import ADMINS, OVERSEERS, REVIEWERS
 
@@ -44,6 +45,11 @@ def site_context(request: HttpRequest) -> dict[str, Any]:
 
 def home(request: HttpRequest) -> HttpResponse:
     return redirect(navigation(request)[0].url)
+
+
+def csv_download(name: str, lines: Iterable[str]) -> HttpResponse:
+    disposition = {"Content-Disposition": content_disposition_header(True, name) or ""}
+    return HttpResponse(lines, content_type="text/csv; charset=utf-8", headers=disposition)
 
 
 class FormRenderer(TemplatesSetting):

@@ -12,6 +12,7 @@ from review.searching import MARKS, PAGE
 from review.selectors import people_for
 from review.verdicts import MAX_NOTE
 from routing.models import Case, Question, Source
+from routing.pages.fields import DayField, check_range, choices, start_of
 from routing.routes import Route
 
 ANY = [("", "Any")]
@@ -19,23 +20,12 @@ LARGEST_ID = 2**63 - 1
 
 
 def _label_field(route: Route, *, blank: str, **options: Any) -> forms.ChoiceField:
-    choices = [("", blank), *zip(route.labels, route.labels, strict=True)]
-    return forms.ChoiceField(choices=choices, **options)
+    return forms.ChoiceField(choices=[("", blank), *choices(route.labels)], **options)
 
 
 def _question_field(**options: Any) -> "forms.ModelChoiceField[Question]":
     questions = Question.objects.listed()
     return forms.ModelChoiceField(questions, to_field_name="slug", **options)
-
-
-def _day_field(label: str, *, required: bool = False) -> forms.DateField:
-    return forms.DateField(
-        label=label, required=required, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d")
-    )
-
-
-def _start_of(day: date) -> datetime:
-    return timezone.make_aware(datetime.combine(day, time.min))
 
 
 def _end_of(day: date) -> datetime:
@@ -103,8 +93,8 @@ class CaseFilterForm(forms.Form):
     )
     label = forms.CharField(max_length=200, required=False)
     segment = forms.CharField(max_length=100, required=False)
-    since = _day_field("From")
-    until = _day_field("To")
+    since = DayField(label="From", required=False)
+    until = DayField(label="To", required=False)
 
     def conditions(self) -> Q:
         data = self.cleaned_data
@@ -112,13 +102,13 @@ class CaseFilterForm(forms.Form):
         if data["mark"]:
             found &= MARKS[data["mark"]][1]()
         if data["since"]:
-            found &= Q(created_at__gte=_start_of(data["since"]))
+            found &= Q(created_at__gte=start_of(data["since"]))
         if data["until"]:
             found &= Q(created_at__lte=_end_of(data["until"]))
         return found
 
     def clean(self) -> None:
-        _check_days(self)
+        check_range(self, "since", "until")
 
 
 class PlaceForm(forms.Form):
@@ -134,8 +124,8 @@ class QuestionForm(forms.Form):
 
 class RecallForm(forms.ModelForm[Recall]):
     question = _question_field(empty_label=None)
-    first_day = _day_field("From", required=True)
-    last_day = _day_field("To", required=True)
+    first_day = DayField(label="From")
+    last_day = DayField(label="To")
 
     class Meta:
         model = Recall
@@ -148,21 +138,13 @@ class RecallForm(forms.ModelForm[Recall]):
 
     def clean(self) -> None:
         data = self.cleaned_data
-        _check_days(self)
+        check_range(self, "first_day", "last_day")
         if self.errors:
             return
         if data["student_version"] is None and data["policy_version"] is None:
             raise forms.ValidationError("Name a student version, a policy version or both.")
-        self.instance.since = _start_of(data["first_day"])
+        self.instance.since = start_of(data["first_day"])
         self.instance.until = _end_of(data["last_day"])
-
-
-def _check_days(form: forms.BaseForm) -> None:
-    days = [value for value in form.cleaned_data.values() if isinstance(value, date)]
-    if not all(2000 <= day.year < 3000 for day in days):
-        form.add_error(None, "Give days between the years 2000 and 2999.")
-    elif days != sorted(days):
-        form.add_error(None, "The period ends before it begins.")
 
 
 class PersonForm(forms.Form):

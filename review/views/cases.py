@@ -20,8 +20,8 @@ from review.quality import LATEST, measure_quality
 from review.searching import PAGE, find_cases, previews
 from review.selectors import item_of, live_leases, text_of
 from review.timeline import timeline
-from review.views.refusals import shown_on
 from routing.models import Case, Question
+from routing.pages.editing import refusals_on
 from routing.routes import route_of
 
 
@@ -61,7 +61,7 @@ def case_page(request: SignedInRequest, pk: UUID) -> HttpResponse:
         "reassign": ReassignForm(sent.get("reassign"), item=item),
     }
     if (form := forms.get(action)) and form.is_valid():
-        with shown_on(form):
+        with refusals_on(form):
             messages.success(request, _lead(action, case, form, by=request.user))
             return redirect(request.path)
     context = {

@@ -14,8 +14,8 @@ from review.models import Lease, Verdict
 from review.searching import PAGE, previews
 from review.selectors import ended_leases, text_of
 from review.verdicts import amend_verdict
-from review.views.refusals import shown_on
 from review.views.workbench import own_lease, own_route
+from routing.pages.editing import refusals_on
 
 KEPT_IN_VIEW = 1000
 
@@ -40,7 +40,7 @@ def amend(request: SignedInRequest, slug: str, pk: UUID) -> HttpResponse:
     given = {"label": verdict.label, "note": verdict.note}
     form = AnswerForm(request.POST or None, route=route, may_pass=True, initial=given)
     if form.is_valid():
-        with shown_on(form):
+        with refusals_on(form):
             amend_verdict(lease=lease, **form.cleaned_data)
             messages.success(request, f"Saved: {form.cleaned_data['label'] or 'cannot tell'}")
             return redirect("review:history", slug)

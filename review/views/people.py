@@ -9,7 +9,7 @@ from jevsite.accounts.models import SignedInRequest, User
 from jevsite.accounts.roles import ADMINS, allow
 from review.forms import PersonForm
 from review.people import add_person, change_person, reset_password
-from review.views.refusals import shown_on
+from routing.pages.editing import refusals_on
 
 
 @allow(ADMINS)
@@ -25,7 +25,7 @@ def person_list(request: SignedInRequest) -> HttpResponse:
 def new_person(request: SignedInRequest) -> HttpResponse:
     form = PersonForm(request.POST or None)
     if form.is_valid():
-        with shown_on(form):
+        with refusals_on(form):
             return _password_page(request, *add_person(by=request.user, **form.cleaned_data))
     return render(request, "review/person.html", {"form": form})
 
@@ -35,7 +35,7 @@ def person_page(request: SignedInRequest, pk: int) -> HttpResponse:
     person = get_object_or_404(User, pk=pk)
     form = PersonForm(request.POST or None, person=person)
     if form.is_valid():
-        with shown_on(form):
+        with refusals_on(form):
             change_person(person=person, by=request.user, **form.cleaned_data)
             messages.success(request, f"Saved {person}.")
             return redirect("home" if person == request.user else "review:people")

@@ -10,6 +10,7 @@ from jevsite.accounts.roles import ADMINS, allow
 from jevsite.errors import Refused
 from routing.keys.forms import KeyForm, LimitsForm
 from routing.keys.services import issue_key, limit_key, revoke_key
+from routing.pages.editing import refusals_shown, submitted
 
 REVOKED_SHOWN = 20
 
@@ -27,7 +28,7 @@ def key_list(request: SignedInRequest) -> HttpResponse:
 @allow(ADMINS)
 @never_cache
 def new_key(request: SignedInRequest) -> HttpResponse:
-    form = KeyForm(request.POST if request.method == "POST" else None)
+    form = KeyForm(submitted(request))
     if form.is_valid():
         try:
             secret = issue_key(**form.cleaned_data, by=request.user)
@@ -44,13 +45,10 @@ def new_key(request: SignedInRequest) -> HttpResponse:
 def edit_key(request: SignedInRequest, key_id: int) -> HttpResponse:
     key = get_object_or_404(ApiKey, pk=key_id, revoked_at=None)
     limits = {"questions": key.questions, "requests_per_minute": key.requests_per_minute}
-    form = LimitsForm(request.POST if request.method == "POST" else None, initial=limits)
+    form = LimitsForm(submitted(request), initial=limits)
     if form.is_valid():
-        try:
+        with refusals_shown(request):
             limit_key(key_id=key.pk, **form.cleaned_data, by=request.user)
-        except Refused as error:
-            messages.error(request, str(error))
-        else:
             messages.success(request, f"Saved the limits of {key.name}.")
         return redirect("keys:list")
     return render(request, "integrations/keys_edit.html", {"key": key, "form": form})
@@ -60,10 +58,7 @@ def edit_key(request: SignedInRequest, key_id: int) -> HttpResponse:
 @require_POST
 def revoke(request: SignedInRequest, key_id: int) -> HttpResponse:
     key = get_object_or_404(ApiKey, pk=key_id)
-    try:
+    with refusals_shown(request):
         revoke_key(key_id=key.pk, by=request.user)
-    except Refused as error:
-        messages.error(request, str(error))
-    else:
         messages.success(request, f"Revoked the key {key.name}.")
     return redirect("keys:list")

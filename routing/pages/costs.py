@@ -8,12 +8,12 @@ from django.contrib import messages
 from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
 from jevsite.accounts.models import SignedInRequest
 from jevsite.accounts.roles import ADMINS, OVERSEERS, allow
 from jevsite.errors import Refused
+from jevsite.pages import csv_download
 from routing.models import Loop
 from routing.pages.cost_forms import CostEditor, ImportForm
 from routing.pages.editing import (
@@ -88,8 +88,4 @@ def preview_costs(request: HttpRequest, slug: str) -> HttpResponse:
 def export_costs(request: HttpRequest, slug: str) -> HttpResponse:
     route = route_of(loop_named(slug))
     name = f"{slug}-costs-{route.policy_version}.csv"
-    return HttpResponse(
-        write_sheet(rules_of(route.policy.costs, route.labels)),
-        content_type="text/csv; charset=utf-8",
-        headers={"Content-Disposition": content_disposition_header(True, name) or ""},
-    )
+    return csv_download(name, write_sheet(rules_of(route.policy.costs, route.labels)))

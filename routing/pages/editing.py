@@ -1,4 +1,4 @@
-"""What the configuration pages share: finding a question, and not overwriting another admin."""
+"""What editing pages share: finding a question, showing refusals, and publishing a policy."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,11 +1,13 @@
-"""Form fields for specs, so that a setting's limits and wording are written once."""
+"""The form fields that pages share. Those made from a spec take its limits and wording."""
 
 from collections.abc import Iterable
+from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
 
 from django import forms
-from django.core.validators import RegexValidator
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.utils import timezone
 
 from jevsite.errors import Refused
 from routing.specs.base import Spec
@@ -53,6 +55,25 @@ class LinesField(TextField):
         return [line.strip() for line in super().clean(value).split("\n") if line.strip()]
 
 
+class DayField(forms.DateField):
+    # Near the ends of the calendar, a change of time zone overflows.
+    default_validators = [
+        MinValueValidator(date(2000, 1, 1), "Give a day from the year 2000 on."),
+        MaxValueValidator(date(2999, 12, 31), "Give a day before the year 3000."),
+    ]
+    widget = forms.DateInput({"type": "date"}, "%Y-%m-%d")
+
+
+def start_of(day: date) -> datetime:
+    return timezone.make_aware(datetime.combine(day, time.min))
+
+
+def check_range(form: forms.BaseForm, first: str, last: str) -> None:
+    start, end = form.cleaned_data.get(first), form.cleaned_data.get(last)
+    if start and end and end < start:
+        form.add_error(last, "The range ends before it starts.")
+
+
 def name_field(help_text: str) -> forms.SlugField:
     start = RegexValidator("^[A-Za-z0-9]", "Start with a letter or a digit.")
     return forms.SlugField(
@@ -63,9 +84,9 @@ def name_field(help_text: str) -> forms.SlugField:
     )
 
 
-def money_field(label: str, help_text: str = "", *, required: bool = False) -> NumberField:
+def money_field(label: str, help_text: str = "") -> NumberField:
     return NumberField(
-        label=label, help_text=help_text, required=required, min_value=0, max_value=10**12
+        label=label, help_text=help_text, required=False, min_value=0, max_value=10**12
     )
 
 
