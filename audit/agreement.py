@@ -17,6 +17,7 @@ from routing.stats.agreement import WINDOWS, Agreement, Status, is_broken, measu
 LOSS = Q(local_label__gt="") & ~Q(local_label=F("reference"))
 # A case's label is the one that the models gave, which is all that a caller can go by.
 LABEL_GIVEN = Coalesce(NullIf("local_label", Value("")), "reference")
+STOPS = (Change.Kind.BREAK, Change.Kind.SUSPENSION)
 COUNTS = {"losses": Count("pk", filter=LOSS), "cases": Count("pk")}
 
 
@@ -67,7 +68,7 @@ def _breaking_agreement(loop: Loop, target: float) -> Agreement:
 def _restarts(question_id: int, *, before: datetime) -> list[datetime]:
     """Return when the audit began afresh: at breaks, suspensions and raised targets."""
     earlier = {"question_id": question_id, "created_at__lt": before}
-    stops = Change.objects.filter(kind__in=[Change.Kind.BREAK, Change.Kind.SUSPENSION], **earlier)
+    stops = Change.objects.filter(kind__in=STOPS, **earlier)
     policies = Policy.objects.filter(**earlier).order_by("version")
     raised = [
         new.created_at for old, new in pairwise(policies) if new.spec.budget < old.spec.budget

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from django.db.models import Model, QuerySet
 
-from audit.agreement import agreement_within
+from audit.agreement import STOPS, agreement_within
 from audit.findings import Findings
 from routing.models import Certificate, Change, Policy
 from routing.stats.agreement import Agreement
@@ -15,7 +15,7 @@ from routing.stats.weighted import Estimate
 
 Row = TypeVar("Row", bound=Model)
 COLUMNS = ("section", "name", "value", "lower", "upper", "n", "since", "author", "detail")
-STOPS = (Change.Kind.BREAK, Change.Kind.SUSPENSION)
+FACTS = ("kind", "student_version", "policy_version", "budget", "threshold", "coverage", "losses")
 
 
 @dataclass(frozen=True)
@@ -52,43 +52,9 @@ class Evidence:
     def rows(self) -> Iterator[dict[str, Any]]:
         """Yield the report as one long table, with `COLUMNS`."""
         yield from self._figures()
-        for policy in self.policies:
-            detail = {"note": policy.note, "settings": policy.settings}
-            yield _row(
-                "policy",
-                "version",
-                policy.version,
-                since=policy.created_at,
-                author=policy.author,
-                detail=detail,
-            )
-        for each in self.certificates:
-            facts = (
-                "kind",
-                "student_version",
-                "policy_version",
-                "budget",
-                "threshold",
-                "coverage",
-                "losses",
-            )
-            yield _row(
-                "certificate",
-                "loss_rate",
-                each.losses / each.cases,
-                upper=each.bound,
-                n=each.cases,
-                since=each.created_at,
-                detail={name: getattr(each, name) for name in facts},
-            )
-        for change in self.changes:
-            yield _row(
-                "change",
-                change.kind,
-                since=change.created_at,
-                author=change.author,
-                detail=change.summary,
-            )
+        yield from map(_policy, self.policies)
+        yield from map(_certificate, self.certificates)
+        yield from map(_change, self.changes)
 
     def _figures(self) -> Iterator[dict[str, Any]]:
         findings, agreement = self.findings, self.agreement
@@ -125,3 +91,26 @@ def _row(section: str, name: str, value: object = None, **others: object) -> dic
 def _rate(section: str, name: str, rate: Estimate) -> dict[str, Any]:
     bounds = {"lower": rate.lower, "upper": rate.upper, "n": rate.n}
     return _row(section, name, rate.value, **bounds, detail="two-sided 95% interval")
+
+
+def _policy(policy: Policy) -> dict[str, Any]:
+    made = {"since": policy.created_at, "author": policy.author}
+    detail = {"note": policy.note, "settings": policy.settings}
+    return _row("policy", "version", policy.version, **made, detail=detail)
+
+
+def _certificate(certificate: Certificate) -> dict[str, Any]:
+    return _row(
+        "certificate",
+        "loss_rate",
+        certificate.losses / certificate.cases,
+        upper=certificate.bound,
+        n=certificate.cases,
+        since=certificate.created_at,
+        detail={name: getattr(certificate, name) for name in FACTS},
+    )
+
+
+def _change(change: Change) -> dict[str, Any]:
+    made = {"since": change.created_at, "author": change.author}
+    return _row("change", change.kind, **made, detail=change.summary)

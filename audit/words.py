@@ -34,10 +34,11 @@ class Step:
 
 
 def summary(findings: Findings) -> dict[str, str]:
+    promises = _agreement_promise(findings), _error_promise(findings)
     return {
         "What is automated": _automation(findings),
         "How often it is right": _accuracy(findings),
-        "Whether the promise holds": " ".join(filter(None, _promises(findings))),
+        "Whether the promise holds": " ".join(filter(None, promises)),
     }
 
 
@@ -83,10 +84,6 @@ def _accuracy(findings: Findings) -> str:
     judge = "Going by outcomes" if checks.basis == "outcomes" else "When people checked at random"
     rough = " That is only a rough figure so far." if rate.upper - rate.lower > ROUGH else ""
     return f"{judge}, automated decisions were right {_stated(rate, 'of the time')}.{rough}"
-
-
-def _promises(findings: Findings) -> tuple[str, str]:
-    return _agreement_promise(findings), _error_promise(findings)
 
 
 def _agreement_promise(findings: Findings) -> str:

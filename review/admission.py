@@ -20,6 +20,8 @@ from routing.stats.spot_checks import EARLY_CHECKS, EARLY_RATE, spot_check_rate
 
 # No case gains more than this many ageing periods on another, so none can be put off for ever.
 MOST_DOUBLINGS = 12
+# Admitting more than this while a reviewer waits would show; a job admits the rest.
+ADMITTED_ON_DEMAND = 50
 
 # Reviewers who could foresee these draws could tell a check from an ordinary case.
 draws = secrets.SystemRandom()

@@ -134,7 +134,7 @@ class RecallForm(forms.ModelForm[Recall]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         today = timezone.localdate()
-        self.initial = {"first_day": today - timedelta(days=7), "last_day": today, **self.initial}
+        self.initial = {"first_day": today - timedelta(days=7), "last_day": today}
 
     def clean(self) -> None:
         data = self.cleaned_data

@@ -9,7 +9,7 @@ from jevsite.accounts.models import User
 from jevsite.db import writing
 from jevsite.errors import Conflict
 from jevsite.rows import select
-from review.admission import admit_cases
+from review.admission import ADMITTED_ON_DEMAND, admit_cases
 from review.choosing import choose_item, has_place
 from review.models import Item, Lease
 from review.selectors import has_twin, text_of
@@ -20,8 +20,6 @@ from routing.selectors import locked_loop
 
 # A skipped case comes back after this long, in case nobody else takes it.
 SKIP_LASTS = timedelta(days=1)
-# Admitting more than this while a reviewer waits would show; a job admits the rest.
-ADMITTED_ON_DEMAND = 50
 
 
 def take_next(*, question_id: int, person: User, ruling: bool = False) -> Lease | None:

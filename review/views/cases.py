@@ -12,9 +12,8 @@ from django.views.decorators.http import require_safe
 from jevsite.accounts.models import SignedInRequest, User
 from jevsite.accounts.roles import LEADS, OVERSEERS, allow
 from review import leading
-from review.admission import admit_cases
+from review.admission import ADMITTED_ON_DEMAND, admit_cases
 from review.forms import AnswerForm, CaseFilterForm, GoldForm, PlaceForm, QuestionForm, ReassignForm
-from review.leases import ADMITTED_ON_DEMAND
 from review.models import Item
 from review.quality import LATEST, measure_quality
 from review.searching import PAGE, find_cases, previews

@@ -11,7 +11,7 @@ from review.searching import PAGE
 
 @allow(OVERSEERS, post=LEADS)
 def recall_list(request: SignedInRequest) -> HttpResponse:
-    form = RecallForm(request.POST or None, initial=request.GET.dict())
+    form = RecallForm(request.POST or None)
     if form.is_valid():
         draft_recall(recall=form.instance, by=request.user)
         return redirect("review:recall", form.instance.pk)

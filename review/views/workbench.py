@@ -14,7 +14,7 @@ from jevsite.accounts.models import SignedInRequest
 from jevsite.accounts.roles import LEADS, REVIEWERS, allow
 from jevsite.errors import Conflict, Refused
 from review import leases, verdicts
-from review.admission import admit_cases
+from review.admission import ADMITTED_ON_DEMAND, admit_cases
 from review.models import Lease
 from review.screens import case_screen, leftovers
 from review.selectors import backlog, ended_leases, midnight, questions_of
@@ -38,7 +38,7 @@ def own_lease(request: SignedInRequest, route: Route, pk: UUID) -> Lease:
 @allow(REVIEWERS)
 @require_safe
 def home(request: SignedInRequest) -> HttpResponse:
-    admit_cases(limit=leases.ADMITTED_ON_DEMAND)
+    admit_cases(limit=ADMITTED_ON_DEMAND)
     queues = [(question, backlog(question.pk)) for question in questions_of(request.user)]
     queues.sort(key=lambda queue: (not queue[1].waiting, not queue[1].others))
     context = {"queues": queues, "is_lead": request.user.role in LEADS}
@@ -50,7 +50,7 @@ def home(request: SignedInRequest) -> HttpResponse:
 @never_cache
 def workbench(request: SignedInRequest, slug: str) -> HttpResponse:
     route = own_route(request, slug)
-    admit_cases(limit=leases.ADMITTED_ON_DEMAND)
+    admit_cases(limit=ADMITTED_ON_DEMAND)
     return _next_case(request, route, ruling=False)
 
 

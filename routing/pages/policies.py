@@ -1,8 +1,5 @@
 """A policy's settings, its versions, and going back to one."""
 
-from collections.abc import Iterator
-from typing import Any
-
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -10,6 +7,7 @@ from django.shortcuts import get_object_or_404, redirect
 from jevsite.accounts.models import SignedInRequest
 from jevsite.accounts.roles import ADMINS, OVERSEERS, allow
 from routing.models import Policy
+from routing.pages.differences import differences
 from routing.pages.editing import (
     PublishForm,
     loop_named,
@@ -18,10 +16,8 @@ from routing.pages.editing import (
     refusals_on,
     submitted,
 )
-from routing.pages.question_forms import SettingsForm
+from routing.pages.policy_forms import SettingsForm
 from routing.routes import route_of
-from routing.specs.policy import PolicySpec
-from routing.whatif.sheets import rules_of
 
 PAGE_SIZE = 50
 SHOWN_DIFFERENCES = 500
@@ -74,48 +70,3 @@ def show_version(request: SignedInRequest, slug: str, version: int) -> HttpRespo
         "not_shown": len(found[SHOWN_DIFFERENCES:]),
     }
     return question_page(request, "version", loop, tab="question-versions", form=form, **context)
-
-
-def differences(
-    older: PolicySpec, newer: PolicySpec, labels: tuple[str, ...]
-) -> list[tuple[str, str, str]]:
-    """Return the name and both values of each setting that differs."""
-    before, after = (dict(_settings(spec, labels)) for spec in (older, newer))
-    changed = [name for name in before | after if before.get(name) != after.get(name)]
-    return [(name, _written(before.get(name)), _written(after.get(name))) for name in changed]
-
-
-def _settings(spec: PolicySpec, labels: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
-    yield "Teachers", spec.teachers
-    yield "Agreement target", _percentage(spec.target_agreement)
-    yield "Error limit", _percentage(spec.max_error)
-    yield "Price of a review", spec.costs.review
-    yield "Price of the student", spec.costs.student
-    for slug, price in spec.costs.teachers.items():
-        yield f"Price of the teacher {slug}", price
-    for label, limit in spec.always_review.labels.items():
-        yield f"Always a person for {label} above", _percentage(limit)
-    yield "Always a person for the segments", spec.always_review.segments
-    yield "Cut-off", spec.cutoff
-    yield "Every case gets an outcome", spec.outcomes_complete
-    yield "Shortlist method", spec.shortlist.method
-    yield "Shortlist miss rate", _percentage(spec.shortlist.miss_rate)
-    yield "Automate only when the shortlist is one label", spec.shortlist.automate_only_single
-    for part in (spec.review, spec.retention):
-        for name, field in type(part).model_fields.items():
-            yield field.title or name, getattr(part, name)
-    for action, label, cost in rules_of(spec.costs, labels):
-        when = f" when the truth is {label}" if label else ""
-        yield f"Cost of {action or 'a mistake'}{when}", cost
-
-
-def _percentage(share: float | None) -> str | None:
-    return None if share is None else f"{share * 100:g}%"
-
-
-def _written(value: Any) -> str:
-    if isinstance(value, bool):
-        return "Yes" if value else "No"
-    if isinstance(value, float | int):
-        return f"{value:,.12g}"
-    return (", ".join(value) if isinstance(value, list) else value) or "None"

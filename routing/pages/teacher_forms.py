@@ -5,7 +5,7 @@ from django import forms
 
 from routing.content import digest_of
 from routing.models import Teacher
-from routing.pages.fields import NumberField, TextField, money_field, name_field
+from routing.pages.fields import NumberField, TextField, choices, money_field, name_field
 from routing.specs.teacher import KEY_PREFIX, TeacherSpec
 
 KINDS = [
@@ -91,3 +91,10 @@ class ProbeForm(forms.Form):
         initial="Thank you, that solved my problem.",
         help_text="The call is real, and is not counted in the teacher's spending.",
     )
+
+
+def teacher_field(label: str, help_text: str = "", *, none: str) -> forms.ChoiceField:
+    def offered() -> list[tuple[str, str]]:
+        return [("", none), *choices(Teacher.objects.values_list("slug", flat=True))]
+
+    return forms.ChoiceField(label=label, help_text=help_text, choices=offered, required=False)
