@@ -87,7 +87,7 @@ def test_users_text_stays_text(question, auditor):
         ("?days=-3", "-3 is not one of the available choices"),
         ("confidence/?of=teacher:nobody&label=x&segment=%00", "Null characters are not allowed"),
         ("report/?start=2020-02-30", "Enter a valid date"),
-        ("report/?end=9999-12-31", "less than or equal to 2999-12-31"),
+        ("report/?end=9999-12-31", "Give a day before the year 3000"),
         ("report/?start=2021-01-02&end=2021-01-01", "The range ends before it starts"),
         ("report/?start=2021-01-02&end=2021-01-01&csv=1", "The range ends before it starts"),
         ("log/?page=x&kind=x", "x is not one of the available choices"),
