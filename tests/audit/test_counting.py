@@ -76,6 +76,15 @@ def test_a_case_that_waits_again_is_still_one_case():
     assert what_if(loop, loop.question.policy.spec).cases_a_day == 2
 
 
+def test_a_case_that_waits_for_a_teacher_is_traffic(teacher):
+    question = queue(teacher=teacher)
+
+    send("waiting")
+
+    assert question_status(question)["cases"] == 1
+    assert what_if(question.loop, question.policy.spec).cases_a_day == 1
+
+
 def test_a_standing_verdict_is_automated_and_its_mistakes_count(draws):
     question = queue(review={"standing_verdict_days": 1})
     send("same")
