@@ -17,6 +17,9 @@ from routing.verdicts import count_review, record_spot_check, settle_case
 
 # The simulated reviewer stops this far short of the end, which leaves a queue.
 LEFT_TO_PEOPLE = 500
+SIMULATED_TEACHER = "simulated-teacher"
+# A large hosted model's price for a call, beside the default costs of a review and a mistake.
+EXAMPLE_COSTS = {"teachers": {SIMULATED_TEACHER: 0.02}}
 
 
 def generated_tickets(count: int, *, seed: int) -> Recording:
@@ -29,7 +32,8 @@ def generated_tickets(count: int, *, seed: int) -> Recording:
         )
         for t in tickets.generate(count, seed)
     ]
-    return Recording(tickets.QUESTION | {"guidelines": tickets.GUIDELINES}, records, [])
+    policy = {"guidelines": tickets.GUIDELINES, "costs": EXAMPLE_COSTS}
+    return Recording(tickets.QUESTION | policy, records, [])
 
 
 def set_scene(recording: Recording, *, slug: str, teacher: str, seed: int) -> None:

@@ -7,7 +7,7 @@ from jevsite.accounts.keys import create_key
 from jevsite.accounts.people import create_person
 from jevsite.accounts.roles import Role
 from jevsite.commands import ThrowawayCommand
-from jevsite.demo.scene import generated_tickets, set_scene
+from jevsite.demo.scene import SIMULATED_TEACHER, generated_tickets, set_scene
 from jevsite.errors import Refused
 from jevsite.replay.recordings import add_column_arguments, read_recording
 from jevsite.wsgi import require_free_port, serve
@@ -34,8 +34,8 @@ class Command(ThrowawayCommand):
             notice = "Demo: the teacher is a recording, and any gold labels played the reviewer."
         else:
             recording = generated_tickets(cases, seed=options["seed"])
-            slug, teacher = "ticket-queue", "simulated-teacher"
-            notice = "Demo: generated tickets, a simulated teacher and simulated earlier verdicts."
+            slug, teacher = "ticket-queue", SIMULATED_TEACHER
+            notice = "Demo: generated tickets, example prices, a simulated teacher and reviewer."
         self.stdout.write("\n".join([notice, *recording.rejections]))
         set_scene(recording, slug=slug, teacher=teacher, seed=options["seed"])
         self._invite(slug, f"http://{HOST}:{port}")
