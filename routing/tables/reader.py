@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 
 from . import delimited, jsonl, workbook
-from .base import BadRow, Columns, Row, TableError, check_expansion
+from .base import BadRow, Columns, Row, TableError, check_expansion, quote
 
 CHUNK_BYTES = 2**20
 OPENING_CHARACTERS = 2**16
@@ -81,8 +81,17 @@ def _check(stream: Stream, encoding: str, *, size: int) -> None:
             line += decode(chunk).count("\n")
         decode(b"", True)
     except UnicodeError as error:
-        line += chunk[: getattr(error, "start", 0)].count(b"\n")
-        raise TableError(
-            f"Line {line} is not {encoding.removesuffix('-sig').upper()} text. Save the file as "
-            'UTF-8 (in Excel, "CSV UTF-8") or xlsx, or name its encoding, such as windows-1252.'
-        ) from error
+        at = getattr(error, "start", 0)
+        line += chunk[:at].count(b"\n")
+        raise _wrong_encoding(encoding, line, near=chunk[max(at - 20, 0) : at + 20]) from error
+
+
+def _wrong_encoding(encoding: str, line: int, *, near: bytes) -> TableError:
+    """Show the commonest code page's reading, which a person can judge and a program cannot."""
+    reading = near.decode("windows-1252", "replace")
+    return TableError(
+        f'Line {line} is not {encoding.removesuffix("-sig").upper()} text. Excel\'s plain "CSV" '
+        'uses a code page that the file does not name. Save it as "CSV UTF-8" or xlsx, or name '
+        "its encoding, such as windows-1252.",
+        found=f"That one would read {quote(reading)}." if encoding == "utf-8" else "",
+    )

@@ -109,7 +109,7 @@ def test_a_file_as_people_save_it_gives_the_clean_rows(read, variant):
 def test_a_code_page_is_never_guessed_but_can_be_named(read):
     content = as_csv().encode("cp1252")
 
-    with pytest.raises(TableError, match=r"Line 2 is not UTF-8.*windows-1252"):
+    with pytest.raises(TableError, match=r"Line 2 is not UTF-8.*code page.*windows-1252.*Café"):
         read(content)
     assert [row.cells for row in read(content, encoding="windows-1252")] == CLEAN
     with pytest.raises(TableError, match="no text encoding named"):
