@@ -11,8 +11,9 @@ def insert_rows(
 ) -> None:
     """Insert rows that all have the same keys. Other fields take `shared`, or one default.
 
-    `bulk_create` compiles every field of every instance while it holds SQLite's write lock,
-    which is most of an import's time. This prepares only the values that differ.
+    An import holds SQLite's write lock while it inserts. `bulk_create` and `jevsite.rows.insert`
+    need an instance for each row and prepare all of its fields, which takes several times as long
+    as preparing only the values that differ. In exchange, this returns no ids.
     """
     if not rows:
         return

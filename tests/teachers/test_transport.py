@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from jevsite.errors import Refused
+from routing.specs.teacher import TeacherSpec
 from routing.teachers import Endpoint, Opinion, TeacherUnavailable, ask
 from tests.loopback import JevTeacher, LoopbackServer, Response
 from tests.teachers import test_anthropic, test_jev, test_openai_chat, test_openai_decisions
@@ -119,6 +121,13 @@ def test_a_base_url_that_is_no_address_needs_an_admin(url):
         ask(Endpoint("jev", url), CASE, [TEAM])
 
     assert raised.value.needs_admin
+
+
+@pytest.mark.parametrize("url", ["localhost:11434", "https://me:secret@teacher.test"])
+def test_an_unfit_base_url_is_refused_in_one_line_that_does_not_quote_it(url):
+    with pytest.raises(Refused, match=r"^base_url: must [^\n]+$") as raised:
+        TeacherSpec.parse({"kind": "jev", "base_url": url, "training_permitted": True})
+    assert url not in str(raised.value)
 
 
 @pytest.mark.parametrize("key", [f"{KEY}\r\nX-Other: 1", f"{KEY}é"])
