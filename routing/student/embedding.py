@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+Floats = NDArray[np.floating]
+
 # Each view pools the tokens of the layer at some fraction of the model's depth.
 LAYOUT = (("mean", 1.0), ("max", 1.0), ("min", 1.0), ("mean", 2 / 3))
 
@@ -23,6 +25,6 @@ def sentence_vectors(embeddings: NDArray[np.float16]) -> NDArray[np.float32]:
     return unit(embeddings[..., : embeddings.shape[-1] // len(LAYOUT)].astype(np.float32))
 
 
-def unit(rows: NDArray[np.floating]) -> NDArray[np.float32]:
+def unit(rows: Floats) -> NDArray[np.float32]:
     """Scale each row to length one. A row of zeros stays as it is."""
     return rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-12)

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from routing.student.embedding import LAYOUT
+from routing.student.bayes import fit_bayes
+from routing.student.embedding import LAYOUT, Floats
 from routing.student.gating import fit_gate
-from routing.student.model import Floats, Space, Student
+from routing.student.model import Space, Student
 from routing.student.regression import fit_head
 from routing.student.spelling import measure_rarity
 from routing.student.tuning import tune_kernel
@@ -19,6 +20,8 @@ Rows = NDArray[np.intp]
 MAX_LANDMARKS = 6000
 TUNING_ROWS = 700
 KEPT_OF_EACH_OPTION = 10
+# The likeliest noise predicts best on average, but a smoother fit is less often sure and wrong.
+SMOOTHING = 2.5
 
 
 @dataclass(frozen=True)
@@ -61,12 +64,14 @@ def fit(examples: Examples, *, descriptions: Examples, seed: int = 0) -> Student
     parts = examples, descriptions
     points = np.concatenate([space.place(part.texts, part.embeddings) for part in parts])[grouped]
     targets = np.concatenate([part.targets(options) for part in parts])[grouped]
-    head, scores, nearest = fit_head(
-        points, targets, labels[grouped], sharpness=sharpness, noise=noise, rng=rng
+    head, readings = fit_head(
+        points, targets, labels[grouped], sharpness=sharpness, noise=SMOOTHING * noise, rng=rng
     )
+    bayes, spelt = fit_bayes([*examples.texts, *descriptions.texts], labels, options=options)
     # Descriptions are not like traffic, so they do not calibrate.
     cases = grouped < len(examples)
-    return Student(space, head, fit_gate(scores[cases], nearest[cases], labels[grouped][cases]))
+    opinions = [opinion[cases] for opinion in (*readings, spelt[grouped])]
+    return Student(space, head, bayes, fit_gate(opinions, labels[grouped][cases]))
 
 
 def _fit_space(shuffled: Examples, options: int) -> tuple[Space, Floats, float]:

@@ -1,47 +1,61 @@
-"""Fitting the gate to what the head says of cases that it was not taught."""
+"""Fitting the gate to what the student thinks of cases that it was not taught."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import expit, log_softmax
 
-from routing.student.model import Floats, Gate, gate_signals
+from routing.student.embedding import Floats
+from routing.student.gate import Gate, gate_signals
 
 USUAL_SCALE = 6.0
-# Before any evidence the gate repeats the softmax, whose log odds are its first signal over 4.
-USUAL_COEFFICIENTS = (4.0, 0.0, 0.0, 0.0, 0.0, 0.0)
-COEFFICIENT_VARIANCE = 1.0
-OFFSET_VARIANCE = 0.2
+# The prior variance of a coefficient that all options share is 1. This is of an option's own part.
+OWN_VARIANCE = 0.4
 # This share of the training cases would count as novel.
 NOVEL_SHARE = 0.005
 
 
-def fit_gate(scores: Floats, nearest: Floats, labels: NDArray[np.integer]) -> Gate:
-    """Return a gate calibrated on leave-one-out readings of shape (n, k) and the true labels.
+def fit_gate(opinions: Sequence[Floats], labels: NDArray[np.integer]) -> Gate:
+    """Return a gate calibrated on leave-one-out opinions and the true labels.
 
-    It is a logistic regression of "the head is right". Its priors keep it finite when the
-    head is never wrong, and let options with few cases borrow from the rest.
+    It is a hierarchical logistic regression of "the head is right", on top of the softmax's own
+    log odds. The priors keep it finite when the head is never wrong, and let options with few
+    cases borrow from the rest.
     """
-    scale = _softmax_scale(scores, labels)
-    chosen, signals, _ = gate_signals(scores, nearest, scale)
-    right = chosen == labels
-    options, count = scores.shape[1], signals.shape[1]
-    design = np.hstack([signals, np.eye(options)[chosen]])
-    usual = np.pad(USUAL_COEFFICIENTS, (0, options))
-    variances = np.repeat([COEFFICIENT_VARIANCE, OFFSET_VARIANCE], [count, options])
+    scale = _softmax_scale(opinions[0], labels)
+    chosen, signals, _ = gate_signals(opinions, scale)
+    # One prior serves all signals, so they are put on one scale. The first is the constant.
+    centre, spread = signals.mean(axis=0), 2 * signals.std(axis=0) + 0.1
+    centre[0], spread[0] = 0, 1
+    groups = np.eye(opinions[0].shape[1])[chosen]
+    slopes = _fit_by_group((signals - centre) / spread, groups, chosen == labels, signals[:, 1])
+    coefficients = slopes / spread
+    coefficients[:, 0] -= coefficients @ centre
+    coefficients[:, 1] += 1
+    return Gate(scale, coefficients, np.quantile(opinions[1].max(axis=1), NOVEL_SHARE))
 
-    def loss(weights: Floats) -> tuple[float, Floats]:
-        log_odds, pull = design @ weights, (weights - usual) / variances
+
+def _fit_by_group(
+    design: Floats, groups: Floats, right: NDArray[np.bool_], offset: Floats
+) -> Floats:
+    """Return each group's likeliest coefficients, given one-hot `groups` of shape (n, k)."""
+    count = groups.shape[1]
+    # Takes standard normal parts, one shared and one for each group, to the groups' coefficients.
+    mix = np.hstack([np.ones((count, 1)), np.sqrt(OWN_VARIANCE) * np.eye(count)])
+
+    def coefficients(parts: Floats) -> Floats:
+        return mix @ parts.reshape(count + 1, -1)
+
+    def loss(parts: Floats) -> tuple[float, Floats]:
+        log_odds = offset + np.vecdot(design, groups @ coefficients(parts))
         surprise = np.logaddexp(0, np.where(right, -log_odds, log_odds)).sum()
-        return surprise + pull @ (weights - usual) / 2, (expit(log_odds) - right) @ design + pull
+        slope = mix.T @ (groups.T @ ((expit(log_odds) - right)[:, None] * design))
+        return surprise + parts @ parts / 2, slope.ravel() + parts
 
-    weights = minimize(loss, usual, jac=True, method="L-BFGS-B").x
-    return Gate(
-        scale=scale,
-        coefficients=weights[:count],
-        offsets=weights[count:],
-        novelty_limit=np.quantile(nearest.max(axis=1), NOVEL_SHARE),
-    )
+    start = np.zeros((count + 1) * design.shape[1])
+    return coefficients(minimize(loss, start, jac=True, method="L-BFGS-B").x)
 
 
 def _softmax_scale(scores: Floats, labels: NDArray[np.integer]) -> Floats:

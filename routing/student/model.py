@@ -11,22 +11,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from routing.student.embedding import LAYOUT, unit
+from routing.student.bayes import Bayes
+from routing.student.embedding import LAYOUT, Floats, unit
+from routing.student.gate import Gate, Predictions
 from routing.student.shortcut import Shortcut
 from routing.student.spelling import sketch
 
-Floats = NDArray[np.floating]
-
 # Cases are taken this many at a time, so that memory does not grow with their number.
 BATCH = 2000
-
-
-@dataclass(frozen=True)
-class Predictions:
-    probabilities: NDArray[np.float64]
-    labels: NDArray[np.intp]
-    confidence: NDArray[np.float64]  # the chance that the label is right; thresholds act on it
-    novel: NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -57,47 +49,29 @@ class Head:
     """
 
     axes: Floats  # (f, r)
-    landmarks: Floats  # (m, r), grouped by option
-    first_of_option: NDArray[np.intp]  # (k,) where each group starts; none is empty
+    landmarks: Floats  # (m, r), grouped by option; each group ends with its description
+    ends: NDArray[np.intp]  # (k,) the row of each description
+    centroids: Floats  # (k, r) unit rows
     sharpness: Floats  # scalar
     weights: Floats  # (m, k)
     linear_weights: Floats  # (f, k)
     base_rates: Floats  # (k,)
 
-    def read(self, points: Floats) -> tuple[Floats, Floats]:
-        """Return each option's score and its nearest landmark's similarity, both (n, k)."""
-        similarity = points @ self.axes @ self.landmarks.T
+    def read(self, points: Floats) -> list[Floats]:
+        """Return each option's score, and its nearest landmark's, description's and centroid's
+        similarity. All are (n, k).
+        """
+        along = points @ self.axes
+        similarity = along @ self.landmarks.T
         scores = kernel(similarity, self.sharpness) @ self.weights + points @ self.linear_weights
-        nearest = np.maximum.reduceat(similarity, self.first_of_option, axis=1)
-        return scores + self.base_rates, nearest
-
-
-@dataclass(frozen=True)
-class Gate:
-    """Turns the head's reading into probabilities, and tells familiar cases from novel ones."""
-
-    scale: Floats  # scalar, from scores to logits
-    coefficients: Floats  # one for each signal
-    offsets: Floats  # (k,)
-    novelty_limit: Floats  # scalar
-
-    def judge(self, scores: Floats, nearest: Floats) -> Predictions:
-        labels, signals, rivals = gate_signals(scores, nearest, self.scale)
-        log_odds = signals @ self.coefficients + self.offsets[labels]
-        confidence = np.exp(-np.logaddexp(0, -log_odds))
-        # However doubtful, the label stays just ahead of its strongest rival.
-        strongest = rivals.max(axis=1)
-        top = np.maximum(confidence, strongest / (1 + strongest) + 1e-6)
-        probabilities = rivals * (1 - top[:, None])
-        probabilities[np.arange(len(labels)), labels] = top
-        novel = nearest.max(axis=1) < self.novelty_limit
-        return Predictions(probabilities, labels, confidence, novel)
+        return [scores + self.base_rates, *closest(similarity, self.ends), along @ self.centroids.T]
 
 
 @dataclass(frozen=True)
 class Student:
     space: Space
     head: Head
+    bayes: Bayes
     gate: Gate
     shortcut: Shortcut | None = None
 
@@ -105,7 +79,7 @@ class Student:
         """Answer cases by the shortcut where it will. `embed` is called only if it leaves any."""
         quick = [self.shortcut and self.shortcut.answer(text) for text in texts]
         if all(quick):
-            probabilities = np.empty((len(texts), len(self.gate.offsets)))
+            probabilities = np.empty((len(texts), len(self.head.ends)))
             confidence, novel = np.empty(len(texts)), np.empty(len(texts), bool)
         else:
             slow = self.predict(texts, embed())
@@ -121,8 +95,8 @@ class Student:
             self.head.read(self.space.place(texts[rows], embeddings[rows]))
             for rows in batches(len(texts))
         ]
-        scores, nearest = map(np.concatenate, zip(*readings, strict=True))
-        return self.gate.judge(scores, nearest)
+        opinions = map(np.concatenate, zip(*readings, strict=True))
+        return self.gate.judge([*opinions, self.bayes.read(texts)])
 
     def to_bytes(self) -> bytes:
         parts = filter(None, vars(self).values())
@@ -136,7 +110,7 @@ class Student:
         arrays = np.load(io.BytesIO(stored), allow_pickle=False)
         parts: list[Any] = [
             part(**{field.name: arrays[field.name] for field in fields(part)})
-            for part in (Space, Head, Gate, Shortcut)
+            for part in (Space, Head, Bayes, Gate, Shortcut)
             if fields(part)[0].name in arrays
         ]
         return cls(*parts)
@@ -151,26 +125,7 @@ def kernel(similarity: Floats, sharpness: Floats) -> Floats:
     return np.exp(sharpness * (similarity - 1))
 
 
-def gate_signals(
-    scores: Floats, nearest: Floats, scale: Floats
-) -> tuple[NDArray[np.intp], Floats, Floats]:
-    """Return the best options, the signs that they are right, and a distribution over the rest.
-
-    The first signal is the best option's log odds under a softmax of the scores. The others
-    are scaled to vary about as much as each other, since one prior serves them all.
-    """
-    labels = scores.argmax(axis=1)
-    chosen = labels[:, None] == np.arange(scores.shape[1])
-    others = np.where(chosen, -np.inf, scores.astype(np.float64))
-    best, second = scores[chosen], others.max(axis=1)
-    odds = np.exp(scale * (others - second[:, None]))
-    total = odds.sum(axis=1)
-    signals = [
-        (scale * (best - second) - np.log(total)) / 4,
-        2 * best - 1,
-        2 * second,
-        4 * nearest[chosen] - 2,
-        4 * np.where(chosen, -1, nearest).max(axis=1) - 2,
-        np.ones(len(labels)),
-    ]
-    return labels, np.column_stack(signals), odds / total[:, None]
+def closest(similarity: Floats, ends: NDArray[np.intp]) -> tuple[Floats, Floats]:
+    """Return the similarity to each option's nearest landmark, and to its description."""
+    starts = np.concatenate([[0], ends[:-1] + 1])
+    return np.maximum.reduceat(similarity, starts, axis=1), similarity[:, ends]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 RUN_LENGTHS = (3, 4, 5)
 BUCKET_BITS = 17
 WIDTH = 768
+VOCABULARY = 16_384
 # Of a longer text, this much is read at each end.
 END_CHARACTERS = 2000
 # 2**64 over the golden ratio: multiplying by it stirs every bit into the top ones.
@@ -24,6 +25,15 @@ def measure_rarity(texts: Sequence[str]) -> NDArray[np.float32]:
     for text in texts:
         frequency[hashed_runs(text)] += 1
     return np.where(frequency > 1, 1 + np.log(len(texts) / frequency.clip(min=1)), 0)
+
+
+def vocabulary(rarity: NDArray[np.float32]) -> NDArray[np.int16]:
+    """Number the commonest buckets from 0, at most VOCABULARY of them. The rest get -1."""
+    seen = np.flatnonzero(rarity)
+    commonest = seen[np.argsort(rarity[seen], kind="stable")[:VOCABULARY]]
+    numbers = np.full(len(rarity), -1, np.int16)
+    numbers[commonest] = np.arange(len(commonest))
+    return numbers
 
 
 def sketch(texts: Sequence[str], rarity: NDArray[np.float32]) -> NDArray[np.float32]:

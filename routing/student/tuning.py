@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import minimize
 
-from routing.student.model import Floats
+from routing.student.embedding import Floats
 from routing.student.regression import inverse_root
 
 USUAL_SHARPNESS = 2.0

@@ -57,7 +57,7 @@ def test_left_out_scores_equal_a_refit_without_the_point():
     labels = np.repeat([0, 1], 20)
     targets = np.eye(2, dtype=np.float32)[labels]
 
-    head, left_out, _ = fit_head(points, targets, labels, sharpness=2.0, noise=0.1, rng=rng)
+    head, [left_out, *_] = fit_head(points, targets, labels, sharpness=2.0, noise=0.1, rng=rng)
 
     gram = np.exp(2 * (points @ points.T - 1))
     refit = gram[0, 1:] @ np.linalg.solve(gram[1:, 1:] + 0.1 * np.eye(39), targets[1:] - 0.5)
@@ -147,7 +147,7 @@ def test_a_student_stops_growing_and_keeps_its_rare_option(monkeypatch):
     small, large = (world.fit(world.around([2] * 5 + [0, 1] * count)) for count in (200, 2000))
 
     assert len(small.to_bytes()) == len(large.to_bytes())
-    assert len(large.head.landmarks[large.head.first_of_option[2] :]) == 5 + 1
+    assert np.diff(large.head.ends)[-1] == 5 + 1
     assert accuracy(large, world.draw(300)) > 0.95
 
 
