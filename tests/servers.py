@@ -3,11 +3,12 @@
 import os
 import shutil
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
 import uuid
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -32,12 +33,12 @@ def free_port():
         return server.getsockname()[1]
 
 
-def eventually(condition, *, seconds=300):
+def eventually(condition, *, seconds=300, every=0.05):
     """Return the first true result of `condition`."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"still not so after {seconds} s"
-        time.sleep(0.05)
+        time.sleep(every)
     return result
 
 
@@ -122,10 +123,10 @@ class Site(ExitStack):
     def __init__(self, folder, **variables):
         super().__init__()
         self.folder, self.port = Path(folder), free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.data, self.url = self.folder / "data", f"http://127.0.0.1:{self.port}"
         ours = ("JEVSITE_", "DJANGO_", "DATABASE_URL", "REDIS_URL")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
-        self.env |= {"JEVSITE_DATA_DIR": str(self.folder / "data"), **variables}
+        self.env |= {"JEVSITE_DATA_DIR": str(self.data), **variables}
 
     def command(self, *words):
         return [sys.executable, str(ROOT / "manage.py"), *map(str, words)]
@@ -144,6 +145,25 @@ class Site(ExitStack):
         headers = {"Authorization": f"Bearer {key}"}
         client = httpx2.Client(base_url=f"{self.url}/api/v1/", headers=headers, timeout=70)
         return self.enter_context(client)
+
+    def sign_in(self, name="admin"):
+        """Make an admin, and return a client that holds their session and can post forms."""
+        password = self.run("createuser", name, "--role", "admin").stdout.split()[-1]
+        browser = self.enter_context(httpx2.Client(base_url=self.url, timeout=70))
+        browser.headers["X-CSRFToken"] = browser.get("/accounts/login/").cookies["csrftoken"]
+        reply = browser.post("/accounts/login/", data={"username": name, "password": password})
+        browser.headers["X-CSRFToken"] = reply.cookies["csrftoken"]
+        return browser
+
+    def query(self, sql):
+        """Run one statement on the store, with none of the product's code, and return its rows."""
+        if url := self.env.get("DATABASE_URL"):
+            store = psycopg.connect(url, autocommit=True)
+        else:
+            store = sqlite3.connect(self.data / "jevsite.sqlite3", timeout=60, isolation_level=None)
+        with closing(store):
+            cursor = store.execute(sql)
+            return cursor.fetchall() if cursor.description else []
 
     def serve(self):
         command = self.command("serve", "--port", self.port)
