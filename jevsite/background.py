@@ -15,6 +15,7 @@ from typing import Self
 from celery import Task
 from django.conf import settings
 from django.db import connection, transaction
+from django.utils import timezone
 from kombu import Connection
 from kombu.exceptions import OperationalError
 
@@ -39,6 +40,8 @@ def job(*, every: timedelta | None = None) -> Callable[[Callable[..., None]], Ta
             app.conf.beat_schedule[name] = {
                 "task": name,
                 "schedule": every,
+                # Due at once, or a worker that restarts often would never reach the rare jobs.
+                "last_run_at": timezone.now() - every,
                 "options": {"expires": max(every.total_seconds(), 10)},
             }
         return app.task(function, name=name)
