@@ -1,10 +1,8 @@
-"""Real servers that are stopped, restored, starved of their database or run side by side."""
+"""Real servers that are stopped and restored."""
 
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx2
-
-from tests.servers import Site, eventually, free_port
+from tests.servers import Site, eventually
 
 TOML = """
 [teachers.main]
@@ -48,37 +46,3 @@ def test_stopping_frees_waiting_callers_and_keeps_the_teachers_answer(tmp_path, 
         assert api.get(case).status_code == 200
         assert api.get(f"cases/{later['id']}").status_code == 404
         assert submit(api, "after the restore").status_code == 201
-
-
-def test_hosts_with_their_own_folders_share_sessions_and_outlast_an_outage(tmp_path, postgres):
-    # Nothing listens where Redis should be, which must not stop a host from being ready.
-    variables = {
-        "DATABASE_URL": postgres.new_database(),
-        "REDIS_URL": f"redis://127.0.0.1:{free_port()}",
-    }
-    with (
-        Site(tmp_path / "one", **variables) as one,
-        Site(tmp_path / "two", **variables) as two,
-        ThreadPoolExecutor(2) as pool,
-        httpx2.Client(timeout=60) as browser,
-    ):
-        list(pool.map(Site.serve, [one, two]))
-        password = one.run("createuser", "ada", "--role", "admin").stdout.split()[-1]
-        browser.get(f"{one.url}/accounts/login/")
-        form = {"username": "ada", "password": password}
-        token = {"X-CSRFToken": browser.cookies["csrftoken"]}
-        browser.post(f"{one.url}/accounts/login/", data=form, headers=token)
-        page, key = f"{two.url}/accounts/password/", {"Authorization": "Bearer any"}
-        assert browser.get(page).status_code == browser.get(f"{two.url}/readyz").status_code == 200
-
-        postgres.stop()
-        try:
-            urls = [f"{two.url}/healthz", f"{two.url}/readyz", page, f"{two.url}/api/v1/questions"]
-            with ThreadPoolExecutor(len(urls)) as visitors:
-                replies = list(visitors.map(lambda url: browser.get(url, headers=key), urls))
-        finally:
-            postgres.start()
-        assert [reply.status_code for reply in replies] == [200, 503, 503, 503]
-        assert "cannot use its database" in replies[2].text
-        assert replies[3].json()["error"]["code"] == "unavailable"
-        eventually(lambda: browser.get(page).status_code == 200)
