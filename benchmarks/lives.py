@@ -143,10 +143,10 @@ class Life:
         return case + 1 + int(self.world.delays[case])
 
     def take_reference(self, case: int, served: bool) -> None:
+        self.burst_left = schedule.next_burst(burst_left=self.burst_left, lost=self.lost[case])
         if not served:
             return
-        self.audited[case], lost = True, bool(self.lost[case])
-        self.burst_left = schedule.next_burst(burst_left=self.burst_left, lost=lost)
+        self.audited[case] = True
         rows, self.audits = self.audited, self.audits + 1
         due = look_due(audited=self.audits, burst_left=self.burst_left)
         if due and is_broken(self.lost[rows], self.world.inputs[rows], target=TARGET):
@@ -155,7 +155,7 @@ class Life:
 
     def learn(self) -> None:
         size = len(self.sample)
-        labels = int(self.training) + size
+        labels = int(self.training)
         if self.candidate:
             self.judge(self.candidate, fresh=size - self.sample_at_last)
         elif schedule.refit_due(
@@ -163,7 +163,7 @@ class Life:
         ):
             self.release()
             self.fits += 1
-            self.latest, self.labels_at_fit = self.world.fit(self.training), labels
+            self.latest, self.labels_at_fit = self.world.fit(self.training), int(self.training)
             self.propose(self.latest)
         elif self.latest and schedule.recertification_due(
             sample=size, sample_at_last=self.sample_at_last, budget=BUDGET
@@ -185,6 +185,7 @@ class Life:
         evidence = certify(self.seen_by(student), budget=BUDGET)
         if evidence and evidence.coverage > to_beat:
             self.candidate = replace(student, threshold=evidence.threshold)
+            self.burst_left = max(self.burst_left, schedule.SHADOW_CASES)
 
     def judge(self, candidate: Student, *, fresh: int) -> None:
         if fresh < schedule.SHADOW_CASES:

@@ -21,7 +21,7 @@ def writing(*, flush: bool = True) -> Iterator[None]:
     """Open a transaction that writes; every service uses this in place of `atomic`.
 
     With `flush=False` the commit does not wait for the disk: it survives a crash of the process,
-    but perhaps not a power cut. Inside another transaction, the outer one's choice stands.
+    but perhaps not a power cut or a crash of PostgreSQL. An outer transaction's choice stands.
     """
     if connection.in_atomic_block:
         with transaction.atomic():

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 
 from jevsite.background import nudge
 from jevsite.db import writing
-from jevsite.rows import update
+from jevsite.rows import select, update
 from routing.changes import AUTOMATIC, Author, log_change
 from routing.models import Answer, Case, Change, Event, Loop
 from routing.routes import route_of
 from routing.selectors import audited_cases, locked_loop, next_case_id
 from routing.specs.policy import PolicySpec
+from routing.stats import schedule
 from routing.stats.agreement import Status, is_broken, look_due
-from routing.stats.schedule import base_rate, next_burst
 
 # A teacher may alternate between models during a roll-out; only one unseen this long is news.
 MODEL_MEMORY = 50
@@ -31,15 +31,18 @@ def note_labels(loop: Loop, *, count: int = 1) -> None:
     """Tell the trainer that there is more to learn from."""
     loop.labels += count
     loop.due_at = loop.due_at or timezone.now()
-    update(loop, "labels", "due_at", "burst_left", "audited")
+    update(loop, "labels", "due_at", "burst_left", "surprise", "audited")
 
 
 def note_reference(loop: Loop, case: Case) -> None:
     """Take account of a case whose reference has just been saved."""
-    audited = case.sampled and case.audited and case.reference and case.pk >= loop.audit_from
-    if audited:
-        loop.burst_left = next_burst(burst_left=loop.burst_left, lost=case.is_loss)
-        loop.audited += 1
+    current = bool(case.reference) and case.pk >= loop.audit_from
+    audited = current and case.sampled and case.audited
+    if current and case.sampled:
+        loop.burst_left = schedule.next_burst(burst_left=loop.burst_left, lost=case.is_loss)
+    if current and case.student_version:
+        _note_surprise(loop, case)
+    loop.audited += audited
     note_labels(loop, count=int(case.pk >= loop.labels_from))
     if audited and look_due(audited=loop.audited, burst_left=loop.burst_left):
         _look(loop)
@@ -97,7 +100,18 @@ def announce_status(loop: Loop, status: Status, reason: str) -> None:
 
 
 def cold_rate(policy: PolicySpec) -> float:
-    return base_rate(sample=0, serving=False, budget=policy.sampling_budget)
+    return schedule.base_rate(sample=0, serving=False, budget=policy.sampling_budget)
+
+
+def _note_surprise(loop: Loop, case: Case) -> None:
+    for student in select(Answer, "case_id = %s AND teacher_id IS NULL", case.pk):
+        loop.surprise = schedule.next_surprise(
+            surprise=loop.surprise,
+            chance=(student.probabilities or {}).get(case.reference, 0),
+            options=len(route_of(loop).labels),
+        )
+    if loop.surprise > schedule.ALARM:
+        loop.surprise, loop.burst_left = 0, schedule.BURST_LENGTH
 
 
 def _look(loop: Loop) -> None:
@@ -134,7 +148,7 @@ def _start_period(loop: Loop, reason: str) -> None:
     loop.reuse = False
     loop.period_from = loop.audit_from = loop.sample_from = next_case_id(loop)
     loop.base_rate = loop.lowest_rate = cold_rate(route_of(loop).policy)
-    loop.burst_left = loop.sample_at_certification = 0
+    loop.surprise = loop.burst_left = loop.sample_at_certification = 0
     loop.waiting_for = reason
     loop.due_at = timezone.now()
     loop.save()

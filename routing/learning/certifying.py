@@ -32,6 +32,8 @@ def nominate(loop: Loop, student: Student) -> None:
     if evidence and evidence.coverage > to_beat:
         loop.shadow = issue(loop, student, evidence, Kind.CANDIDATE)
         loop.shadow_from = ids[-1] + 1
+        # At the warm rate, each fresh case would keep a better student waiting for fifty.
+        loop.burst_left = max(loop.burst_left, schedule.SHADOW_CASES)
         loop.waiting_for = f"Student {student.version} is in shadow on fresh sampled cases."
     else:
         loop.waiting_for = UNCERTIFIED

@@ -11,10 +11,10 @@ from routing.student.shortcut import Shortcut, fit_shortcut
 from routing.student.text import flatten
 
 LEAST_COVERAGE = 0.5
-FEWEST_CASES, MOST_CASES = 3000, 20_000
+FEWEST_CASES, MOST_CASES = 4000, 20_000
 MOST_CHARACTERS = 2_000_000
 # The share of the budget that its own departures may use.
-ALLOWANCE = 0.04
+ALLOWANCE = 0.05
 
 
 def learn_shortcut(loop: Loop) -> Shortcut | None:

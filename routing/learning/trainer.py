@@ -112,7 +112,10 @@ class _Step:
     def _next_candidate(self, encoder: Encoder | None) -> None:
         loop, sample = self.loop, sample_cases(self.loop).count()
         refit = encoder is not None and schedule.refit_due(
-            labels=loop.labels, labels_at_fit=loop.labels_at_fit, sample=sample, budget=self.budget
+            labels=loop.labels - sample,
+            labels_at_fit=loop.labels_at_fit,
+            sample=sample,
+            budget=self.budget,
         )
         if not refit and not schedule.recertification_due(
             sample=sample, sample_at_last=loop.sample_at_certification, budget=self.budget
@@ -134,7 +137,7 @@ class _Step:
             loop.labels_at_fit, loop.sample_at_certification = labels, 0
 
     def _release(self, sample: int) -> int:
-        """Let the oldest sampled cases go to training, take stock, and return the label count."""
+        """Let the oldest sampled cases go to training, take stock, and count what may train."""
         released = schedule.cases_to_release(sample=sample, budget=self.budget)
         worths, stamp = current_worths(self.loop), self.loop.stamp
         with self._locked() as loop:
@@ -146,7 +149,7 @@ class _Step:
             judge_reuse(loop)
             if loop.reuse and loop.repeats_common:
                 clear_break(loop)
-        return loop.labels
+        return loop.labels - sample + released
 
     def _nominate(self, encoder: Encoder | None) -> None:
         student = encoder and self._contender(encoder)

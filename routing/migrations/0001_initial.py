@@ -323,6 +323,12 @@ class Migration(migrations.Migration):
                 ("base_rate", models.FloatField()),
                 ("lowest_rate", models.FloatField(help_text="Since `audit_from`.")),
                 ("burst_left", models.PositiveSmallIntegerField(default=0)),
+                (
+                    "surprise",
+                    models.FloatField(
+                        default=0, help_text="Evidence that the teachers have changed."
+                    ),
+                ),
                 ("audited", models.BigIntegerField(default=0)),
                 (
                     "labels_from",

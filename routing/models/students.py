@@ -91,6 +91,7 @@ class Loop(models.Model):
     base_rate = models.FloatField()
     lowest_rate = models.FloatField(help_text="Since `audit_from`.")
     burst_left = models.PositiveSmallIntegerField(default=0)
+    surprise = models.FloatField(default=0, help_text="Evidence that the teachers have changed.")
     audited = models.BigIntegerField(default=0)
 
     # Case ids at which things start. They only ever rise.

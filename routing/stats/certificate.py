@@ -5,7 +5,9 @@ coverage times disagreement, and agreement is one minus that. The bounds hold if
 a random draw of the traffic and nothing about the student but its threshold was chosen with it.
 """
 
+from bisect import bisect_right
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -108,6 +110,13 @@ def passes_shadow(sample: Sample, *, fresh: int, threshold: float, budget: float
 def smallest_sample(budget: float) -> int:
     """Return how many distinct sampled inputs even a faultless student needs."""
     return trials_needed(FITTING_SHARE * budget)
+
+
+@lru_cache(1024)
+def losses_allowed(cases: int, *, budget: float) -> int:
+    """Return the most losses that a candidate may have in this many cases; -1 if too few."""
+    limit = FITTING_SHARE * budget
+    return bisect_right(range(cases), limit, key=lambda lost: float(upper_bound(lost, cases))) - 1
 
 
 def reuse_is_safe(*, losses: int, cases: int, budget: float) -> bool:

@@ -10,17 +10,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
-from routing.student.spelling import hashed_runs, measure_rarity
+from routing.stats.logistic import fit_logistic
+from routing.student.spelling import VOCABULARY, hashed_runs, measure_rarity, vocabulary
 
-VOCABULARY = 16_384
 HELD_OUT = 0.25
 # Below this share of cases, the time saved is not worth any of the budget.
-LEAST_SHARE = 0.25
+LEAST_SHARE = 0.3
 # One telling word in an otherwise strange text must not slip past the novelty gate.
 UNFAMILIAR_SHARE = 0.01
-# From a linear SVM's scores, which lie near ±1, to logits. It only ranks the runners-up.
+# From a linear SVM's scores, which lie near ±1, to logits.
 SCALE = 6
 
 
@@ -29,7 +29,7 @@ class Shortcut:
     idf: NDArray[np.float16]  # of each bucket of runs
     rows: NDArray[np.int16]  # each bucket's row of slopes; -1, a row of zeros, for the rest
     slopes: NDArray[np.float16]  # (vocabulary + 1, options)
-    least_margin: NDArray[np.float32]  # scalar
+    least_margin: NDArray[np.float64]  # scalar
     least_familiarity: NDArray[np.float32]  # scalar: the share of a text in the vocabulary
     precision: NDArray[np.float64]  # scalar: how often its answers are expected to be right
 
@@ -56,7 +56,7 @@ def fit_shortcut(
     options: int,
     allowance: float,
 ) -> Shortcut | None:
-    """Return a shortcut that departs from the labels on at most `allowance` of held-out cases.
+    """Return a shortcut that is expected to depart from the labels on `allowance` of all cases.
 
     The texts are distinct, and `certainty` is the chance that each label is right.
     None if it would take too few cases.
@@ -67,31 +67,32 @@ def fit_shortcut(
         return None
     rarity, rows = _vocabulary([texts[row] for row in taught])
     features = _matrix(texts, rarity, rows)
-    weights = _fit_weights(features[taught], labels[taught], options)
-
-    scores = features[held] @ weights.astype(np.float32)
+    scores = features[held] @ _fit_weights(features[taught], labels[taught], options).astype(float)
     margins = np.diff(np.sort(scores, axis=1)[:, -2:], axis=1)[:, 0]
+    risks = _risks(margins, departs=scores.argmax(axis=1) != labels[held])
+
     surest = np.argsort(-margins)
-    agrees = (scores.argmax(axis=1) == labels[held])[surest]
-    taken = int(np.searchsorted(np.cumsum(~agrees), allowance * len(held), side="right"))
-    if taken < max(LEAST_SHARE * len(held), 1) or margins[surest[taken - 1]] <= 0:
+    taken = surest[np.cumsum(risks[surest]) <= allowance * len(held)]
+    if len(taken) < max(LEAST_SHARE * len(held), 1) or margins[taken[-1]] <= 0:
         return None
-    # One imagined mistake keeps it from claiming certainty.
-    precision = (agrees * certainty[held][surest])[:taken].sum() / (taken + 1)
-    familiarity = features[held[surest[:taken]], :VOCABULARY].power(2).sum(axis=1).A1
-    limits = margins[surest[taken - 1]], np.quantile(familiarity, UNFAMILIAR_SHARE)
-    return Shortcut(rarity, rows, weights, *limits, precision)
+    precision = np.mean((1 - risks[taken]) * certainty[held[taken]])
+    familiarity = features[held[taken], :VOCABULARY].power(2).sum(axis=1).A1
+    limits = margins[taken[-1]], np.quantile(familiarity, UNFAMILIAR_SHARE)
+    return Shortcut(rarity, rows, _fit_weights(features, labels, options), *limits, precision)
+
+
+def _risks(margins: NDArray[np.float64], *, departs: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """Return each case's chance of departing. The allowance is a case or two, too few to count."""
+    logits = SCALE * margins[:, None]
+    intercept, slopes = fit_logistic(logits, departs, np.ones(len(departs)))
+    return expit(intercept + logits @ slopes)
 
 
 def _vocabulary(texts: Sequence[str]) -> tuple[NDArray[np.float16], NDArray[np.int16]]:
     """Runs never seen count as the rarest, so unfamiliar text shrinks every margin."""
     rarity = measure_rarity(texts)
-    seen = np.flatnonzero(rarity)
-    commonest = seen[np.argsort(rarity[seen], kind="stable")[:VOCABULARY]]
-    rows = np.full(len(rarity), -1, np.int16)
-    rows[commonest] = np.arange(len(commonest))
-    rarity[rarity == 0] = 1 + np.log(len(texts))
-    return rarity.astype(np.float16), rows
+    idf = np.where(rarity, rarity, 1 + np.log(len(texts)))
+    return idf.astype(np.float16), vocabulary(rarity)
 
 
 def _features(text: str, rarity: NDArray, rows: NDArray) -> tuple[NDArray, NDArray[np.float32]]:
@@ -111,7 +112,7 @@ def _fit_weights(features: csr_matrix, labels: NDArray, options: int) -> NDArray
     # Imported here, so that a process which only answers never loads it.
     from sklearn.svm import LinearSVC
 
-    svm = LinearSVC(C=0.5, tol=0.1, dual=True, fit_intercept=False, random_state=0)
+    svm = LinearSVC(C=1.5, tol=0.1, dual=True, fit_intercept=False, random_state=0)
     fitted = svm.fit(features[:, :VOCABULARY], labels).coef_.T
     if len(svm.classes_) == 2:
         fitted = np.hstack([-fitted, fitted])

@@ -111,6 +111,19 @@ def test_a_student_is_certified_shadowed_and_then_spares_the_teacher(traffic, ap
     assert totals(loop().pk)["novel"] >= 1
 
 
+def test_surprising_answers_to_declined_cases_raise_the_rate(traffic, api, teacher):
+    traffic.warm()
+    Loop.objects.update(shadow=None, burst_left=0, base_rate=0.02)
+    teacher.answer = lambda state, _: SWAPPED[truth(state)]
+    assert stored(api.submit(traffic.text())).sample_rate == 0.02
+
+    set_mode(question_id=loop().pk, mode=Question.Mode.OBSERVE, by="test")
+    rates = [stored(api.submit(traffic.text())).sample_rate for _ in range(12)]
+
+    assert (rates[0], rates[-1]) == (0.02, 0.5)
+    assert not loop().broken_at
+
+
 def test_the_sample_and_inputs_identical_to_it_do_not_train(traffic, api, draws):
     traffic.declare()
     twin, other = api.submit("Twin"), api.submit("Other")
@@ -225,12 +238,12 @@ def test_an_admin_rolls_back_and_nothing_replaces_a_pinned_student(traffic, teac
     traffic.warm()
     first = loop().serving.student_version
     traffic.draws.value = 0.999
-    Loop.objects.update(serving=None, labels_at_fit=0)
+    Loop.objects.update(serving=None, shadow=None, labels_at_fit=0)
     traffic.until(lambda: loop().serving)
     assert loop().serving.student_version > first
 
     pin_student(question_id=loop().pk, version=first, by="test")
-    Loop.objects.update(labels_at_fit=0)
+    Loop.objects.update(shadow=None, labels_at_fit=0)
     traffic.send(200)
     assert loop().serving.student_version == first
     assert Student.objects.count() <= KEPT + 1
@@ -293,9 +306,10 @@ def test_without_an_encoder_the_cascade_runs_on_and_says_why(traffic, api, setti
 def test_the_shortcut_answers_without_the_encoder_and_is_in_the_certificate(
     traffic, api, monkeypatch
 ):
-    monkeypatch.setattr(shortcuts, "FEWEST_CASES", 100)
+    monkeypatch.setattr(shortcuts, "FEWEST_CASES", 400)
     traffic.warm()
-    Loop.objects.update(labels_at_fit=0)
+    traffic.until(lambda: Case.objects.filter(sampled=False).count() > 400)
+    Loop.objects.update(shadow=None, labels_at_fit=0)
     traffic.send()
     newest = Student.objects.latest("version")
     pin_student(question_id=loop().pk, version=newest.version, by="test")

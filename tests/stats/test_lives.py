@@ -42,6 +42,8 @@ def test_a_student_far_over_budget_is_broken_soon():
 def test_a_question_serves_again_after_a_break():
     life = Life(World(seed=2, cases=20_000)).run(10_000)
     life.serving = Student(worst=0.8, skill=0.5, quirk=0, threshold=0.0)
+    # With no new certificate in sight, only the audit can stop it.
+    life.candidate, life.labels_at_fit, life.sample_at_last = None, 20_000, 20_000
 
     life.run(20_000)
 
