@@ -4,17 +4,20 @@ python -m benchmarks.speed FILE [--warm CASES] [--no-peer]
 """
 
 import argparse
+import math
 import sqlite3
 import subprocess
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
+
+import psutil
 
 from benchmarks.callers import Call, Target, local_milliseconds, local_rate, send_all
 from benchmarks.coverage import add_peer_arguments, peer_python
@@ -23,9 +26,7 @@ from routing.student.encoder import DEFAULT_MODEL
 from tests.loopback import JevTeacher
 from tests.servers import Process, Site, free_port, listening
 
-# The peer's trainer falls behind at a higher rate.
-WARMING_RATE = 35
-SETTLING_SECONDS = 30
+WARMING_BATCH = 250
 LATENCY_CASES, BLOCKS = 500, 5
 CALLERS = (16, 48, 128)
 SLOW_TEACHER_SECONDS = 0.3
@@ -38,6 +39,26 @@ def start_peer(stack: ExitStack, python: Path, teacher_url: str) -> int:
     command += ["--encoder", f"onnx:{DEFAULT_MODEL}", "--admit-after", 1]
     stack.enter_context(Process(command, ready=lambda: listening(port), stdout=subprocess.DEVNULL))
     return port
+
+
+def wait_until_idle() -> None:
+    """Return once the servers have done whatever training they had to do."""
+
+    def processor_seconds() -> float:
+        return sum(sum(each.cpu_times()[:2]) for each in psutil.Process().children(recursive=True))
+
+    before = -math.inf
+    while (now := processor_seconds()) - before > 0.2:
+        before = now
+        time.sleep(1)
+
+
+def warm_up(targets: Collection[Target], texts: list[str]) -> None:
+    """Teach the servers in batches. Without pauses, the peer's trainer never finishes."""
+    for start in range(0, len(texts), WARMING_BATCH):
+        for target in targets:
+            send_all(target, texts[start : start + WARMING_BATCH], callers=4)
+        wait_until_idle()
 
 
 @contextmanager
@@ -90,9 +111,7 @@ def main() -> None:
         if options.peer:
             port = start_peer(stack, peer_python(options.peer), teacher.url)
             targets["peer"] = Target(port, "any-key", question)
-        with ThreadPoolExecutor() as pool:
-            [*pool.map(lambda t: send_all(t, warm, callers=4, rate=WARMING_RATE), targets.values())]
-        time.sleep(SETTLING_SECONDS)
+        warm_up(targets.values(), warm)
 
         # In alternating blocks, so that a slow spell of the machine falls on all alike.
         ways = {f"{name}, `/v1/systemone`": (target, single) for name, target in targets.items()}
@@ -101,13 +120,14 @@ def main() -> None:
         for block in range(BLOCKS):
             for name, (target, texts) in ways.items():
                 timed[name] += send_all(target, texts[block::BLOCKS])
+                wait_until_idle()
 
         teacher.delay, rates = SLOW_TEACHER_SECONDS, {name: [] for name in targets}
         for level, callers in enumerate(CALLERS):
             for name, target in targets.items():
                 calls = send_all(target, crowd[level :: len(CALLERS)], callers=callers)
                 rates[name].append(local_rate(calls))
-                time.sleep(SETTLING_SECONDS / 3)
+                wait_until_idle()
 
         teacher.delay = 0
         with training(site):

@@ -10,12 +10,12 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from audit.status import question_status
-from audit.traffic import TIERS
 from jevsite.accounts.models import ApiKey
 from jevsite.operations.timing import REQUEST_SECONDS
 from review.selectors import backlog
 from routing.models import Ask, Case, Loop, Question, Tally, Teacher
 from routing.stats.agreement import Status
+from routing.volume import TIERS
 from routing.webhooks.models import Delivery, Endpoint
 
 HELP = {

@@ -75,7 +75,7 @@ def fit_shortcut(
     taken = surest[np.cumsum(risks[surest]) <= allowance * len(held)]
     if len(taken) < max(LEAST_SHARE * len(held), 1) or margins[taken[-1]] <= 0:
         return None
-    precision = np.mean((1 - risks[taken]) * certainty[held[taken]])
+    precision = np.array(np.mean((1 - risks[taken]) * certainty[held[taken]]))
     familiarity = features[held[taken], :VOCABULARY].power(2).sum(axis=1).A1
     limits = margins[taken[-1]], np.quantile(familiarity, UNFAMILIAR_SHARE)
     return Shortcut(rarity, rows, _fit_weights(features, labels, options), *limits, precision)

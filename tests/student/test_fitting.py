@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from routing.student import fitting
+from routing.student.bayes import fit_bayes
 from routing.student.embedding import LAYOUT, unit
 from routing.student.regression import fit_head
 from tests.student.clusters import Clusters, accuracy, answer
@@ -63,6 +64,30 @@ def test_left_out_scores_equal_a_refit_without_the_point():
     refit = gram[0, 1:] @ np.linalg.solve(gram[1:, 1:] + 0.1 * np.eye(39), targets[1:] - 0.5)
     assert left_out[0] == pytest.approx(refit + 0.5, abs=1e-3)
     assert head.read(points[:1])[0][0] != pytest.approx(left_out[0], abs=0.01)
+
+
+def test_a_point_is_left_out_of_its_own_centroid():
+    rng = np.random.default_rng(0)
+    points = unit(rng.standard_normal((40, 12), dtype=np.float32))
+    labels = np.repeat([0, 1], 20)
+    targets = np.eye(2, dtype=np.float32)[labels]
+
+    _, [*_, central] = fit_head(points, targets, labels, sharpness=2.0, noise=0.1, rng=rng)
+
+    centroids = unit(np.array([points[1:20].sum(axis=0), points[20:].sum(axis=0)]))
+    assert central[0] == pytest.approx(centroids @ points[0], abs=1e-4)
+
+
+def test_the_left_out_spelling_opinion_equals_a_refit_without_the_text():
+    # Each text comes thrice, so that leaving one out does not change the vocabulary.
+    texts = ["refund my invoice", "the app froze", "my app was charged"] * 3
+    labels = np.array([0, 1, 0] * 3)
+
+    bayes, left_out = fit_bayes(texts, labels, options=2)
+
+    refit, _ = fit_bayes(texts[1:], labels[1:], options=2)
+    assert left_out[0] == pytest.approx(refit.read(texts[:1])[0], abs=0.01)
+    assert bayes.read(texts[:1])[0, 0] > left_out[0, 0] + 0.1 > 0.1
 
 
 def test_the_view_that_holds_the_answer_gets_the_largest_share():

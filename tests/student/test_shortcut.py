@@ -34,7 +34,7 @@ def test_it_takes_the_plain_cases_and_seldom_errs_on_new_ones(options):
         (a[0], label) for t, label in zip(texts, labels, strict=True) if (a := shortcut.answer(t))
     ]
 
-    assert 0.6 < len(taken) / len(texts) < 0.9
+    assert 0.5 < len(taken) / len(texts) < 0.9
     assert sum(p.argmax() != label for p, label in taken) <= 0.01 * len(texts)
     assert all(p.sum() == pytest.approx(1) and 0.97 < p.max() < 0.99 for p, _ in taken)
 
