@@ -11,8 +11,11 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
+from pydantic_core import to_json
 
 Row = TypeVar("Row", bound=models.Model)
+
+_PLAIN = {str, int, float, bool, type(None)}
 
 
 def select(table: type[Row], clause: str, *params: object, lock: bool = False) -> list[Row]:
@@ -68,13 +71,17 @@ def _adapted(value: object, connection: Any) -> Any:
 
 def _prepared(row: models.Model, fields: Sequence[Any], connection: Any) -> list[Any]:
     values = vars(row)
-    return [
-        values[field.attname]
-        if type(values[field.attname]) in (str, int, float, bool)
-        and not isinstance(field, models.JSONField)
-        else field.get_db_prep_save(values[field.attname], connection)
-        for field in fields
-    ]
+    return [_stored(values[field.attname], field, connection) for field in fields]
+
+
+def _stored(value: Any, field: Any, connection: Any) -> Any:
+    if value is not None and isinstance(field, models.JSONField):
+        return to_json(value).decode()
+    if type(value) in _PLAIN:
+        return value
+    if isinstance(value, datetime | UUID):
+        return _adapted(value, connection)
+    return field.get_db_prep_save(value, connection)
 
 
 @cache

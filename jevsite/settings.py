@@ -57,11 +57,11 @@ INSTALLED_APPS = [
 API_MIDDLEWARE = [
     "jevsite.operations.timing.timed",
     "django.middleware.security.SecurityMiddleware",
-    "csp.middleware.CSPMiddleware",
 ]
 MIDDLEWARE = [
     "jevsite.operations.probes.probes",
     *API_MIDDLEWARE,
+    "csp.middleware.CSPMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",

@@ -55,7 +55,8 @@ def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iter
     if "HTTP_TRANSFER_ENCODING" in environ and not environ.get("CONTENT_LENGTH"):
         body = environ["wsgi.input"].read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
         environ.update({"wsgi.input": BytesIO(body), "CONTENT_LENGTH": str(len(body))})
-    is_call = "HTTP_AUTHORIZATION" in environ and environ["PATH_INFO"].startswith(API_PATHS)
+    has_key = environ.get("HTTP_AUTHORIZATION", "").lower().startswith("bearer ")
+    is_call = has_key and environ["PATH_INFO"].startswith(API_PATHS)
     return (_api if is_call else _pages)(environ, start_response)
 
 

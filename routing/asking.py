@@ -74,8 +74,9 @@ def _call(claim: Claim) -> None:
     elif claim.asks[0].strikes >= MOST_STRIKES:
         reply = Reply([Refusal("The teacher kept failing on this case alone.")] * len(routes))
     else:
-        release_connection()
-        time.sleep(max((claim.start - timezone.now()).total_seconds(), 0))
+        if (early := (claim.start - timezone.now()).total_seconds()) > 0:
+            release_connection()
+            time.sleep(early)
         try:
             reply = consult(claim.teacher.spec, text.state, [route.prompt for route in routes])
         except TeacherUnavailable as trouble:

@@ -10,8 +10,8 @@ from django.db import DatabaseError
 
 from jevsite.background import stopping
 from jevsite.db import release_connection
-from jevsite.rows import execute
-from routing.models import Case
+from jevsite.rows import execute, select
+from routing.models import Case, Decision
 
 logger = logging.getLogger(__name__)
 
@@ -20,6 +20,7 @@ MOST_WAITERS = 400
 POLL = timedelta(milliseconds=30)
 
 _BRIEF = "SELECT status, label, source FROM routing_case WHERE id = %s"
+_LATEST = "case_id = %s ORDER BY number DESC LIMIT 1"
 _places = threading.BoundedSemaphore(MOST_WAITERS)
 _lock = threading.Lock()
 _waiters: dict[threading.Event, int] = {}
@@ -41,7 +42,8 @@ def wait_for_teachers(cases: Sequence[Case], *, timeout: timedelta) -> None:
     for case in pending:
         for brief in execute(_BRIEF, case.pk):
             case.status, case.label, case.source = brief
-        vars(case).pop("decision", None)
+        latest = select(Decision, _LATEST, case.pk) if case.status == Case.Status.DECIDED else []
+        case.decision = next(iter(latest), None)
 
 
 def wake(case_ids: Iterable[int]) -> None:

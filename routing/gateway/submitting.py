@@ -4,11 +4,11 @@ import uuid
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db.models import Sum
 from django.utils import timezone
 
 from jevsite.accounts.models import ApiKey
 from jevsite.errors import Refused
+from jevsite.rows import execute
 from routing.content import content_json
 from routing.gateway.calls import Call
 from routing.gateway.errors import Forbidden
@@ -16,7 +16,7 @@ from routing.gateway.questions import Asked
 from routing.gateway.recognising import recognise
 from routing.gateway.undeclared import admit_question
 from routing.intake import Intake, turns
-from routing.models import Answer, Case, Loop
+from routing.models import Case, Loop
 from routing.routes import Route, route_of
 from routing.serving import Reading
 from routing.submissions import Submission
@@ -24,7 +24,7 @@ from routing.waiting import wait_for_teachers
 
 # Longer than the SDKs keep retrying one call.
 RETRY_WINDOW = timedelta(minutes=3)
-NO_USAGE = {"input_tokens": 0, "output_tokens": 0}
+_TOKENS = "SELECT input_tokens, output_tokens FROM routing_answer WHERE case_id = %s"
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,8 @@ def _first_attempt(loop: Loop, submission: Submission, reading: Reading) -> Case
 
 
 def _usage(cases: list[Case]) -> dict[str, int]:
-    if not cases:
-        return NO_USAGE
-    answers = Answer.objects.filter(case__in=cases)
-    return answers.aggregate(**{name: Sum(name, default=0) for name in NO_USAGE})
+    rows = [row for case in cases for row in execute(_TOKENS, case.pk)]
+    return {
+        "input_tokens": sum(read for read, _ in rows),
+        "output_tokens": sum(written for _, written in rows),
+    }

@@ -14,7 +14,7 @@ LEAST_COVERAGE = 0.5
 FEWEST_CASES, MOST_CASES = 4000, 20_000
 MOST_CHARACTERS = 2_000_000
 # The share of the budget that its own departures may use.
-ALLOWANCE = 0.05
+ALLOWANCE = 0.08
 
 
 def learn_shortcut(loop: Loop) -> Shortcut | None:

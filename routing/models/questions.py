@@ -1,12 +1,19 @@
 """What an admin configures: teachers, questions and their policies."""
 
-from functools import cached_property
+import json
+from functools import cached_property, lru_cache
 
 from django.db import models
 from django.utils import timezone
 
 from routing.specs.policy import PolicySpec
 from routing.specs.teacher import TeacherSpec
+
+
+# A teacher's row is read anew for each call, and checking its settings costs more than the query.
+@lru_cache(256)
+def _teacher_spec(settings: str) -> TeacherSpec:
+    return TeacherSpec.model_validate(json.loads(settings))
 
 
 class Teacher(models.Model):
@@ -39,7 +46,7 @@ class Teacher(models.Model):
 
     @cached_property
     def spec(self) -> TeacherSpec:
-        return TeacherSpec.model_validate(self.settings)
+        return _teacher_spec(json.dumps(self.settings))
 
     @property
     def spent_today(self) -> float:

@@ -43,14 +43,16 @@ class Shortlister(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         probabilities = np.asarray(probabilities, dtype=float)
         if self.method == "plain":
             return 1 - probabilities
-        order = np.argsort(-probabilities, axis=-1)
-        ranked = np.take_along_axis(probabilities, order, axis=-1)
-        excess = np.maximum(np.arange(1, ranked.shape[-1] + 1) - self.free_ranks, 0)
-        scores = ranked.cumsum(axis=-1) - ranked + self.penalty * excess
+        rows = probabilities.reshape(-1, labels := probabilities.shape[-1])
+        order = np.arange(len(rows))[:, None], np.argsort(-rows)
+        ranked = rows[order]
+        excess = np.maximum(np.arange(1, labels + 1) - self.free_ranks, 0)
+        by_rank = ranked.cumsum(axis=1) - ranked + self.penalty * excess
         # Tied labels all take the score of the first among them.
-        leads = np.diff(ranked, axis=-1, prepend=np.inf) < 0
-        scores = np.maximum.accumulate(scores * leads, axis=-1)
-        return np.take_along_axis(scores, order.argsort(axis=-1), axis=-1)
+        by_rank[:, 1:] *= ranked[:, 1:] < ranked[:, :-1]
+        scores = np.empty_like(rows)
+        scores[order] = np.maximum.accumulate(by_rank, axis=1)
+        return scores.reshape(probabilities.shape)
 
 
 CANDIDATES = (

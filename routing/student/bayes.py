@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from routing.student.embedding import Floats
-from routing.student.spelling import hashed_runs, measure_rarity, vocabulary
+from routing.student.spelling import count_runs, measure_rarity, vocabulary
 
 # Each option is taken to have shown each run this many times more than it did.
 PSEUDOCOUNT = 0.1
@@ -47,7 +47,7 @@ def fit_bayes(
 
 
 def _runs(text: str, known: NDArray[np.int16]) -> NDArray[np.int16]:
-    rows = np.unique(known[hashed_runs(text)])
+    rows = known[count_runs(text)[0]]
     return rows[rows >= 0]
 
 

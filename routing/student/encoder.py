@@ -69,7 +69,7 @@ def windows(text: str) -> list[str]:
     """Cut a text into equal pieces, or if it is too long, spread MAX_WINDOWS from end to end."""
     count = min(max(math.ceil(len(text) / WINDOW_CHARACTERS), 1), MAX_WINDOWS)
     size = min(math.ceil(len(text) / count), WINDOW_CHARACTERS)
-    starts = np.linspace(0, len(text) - size, count, dtype=int)
+    starts = [(len(text) - size) * number // max(count - 1, 1) for number in range(count)]
     return [text[start : start + size] for start in starts]
 
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 from routing.stats.logistic import fit_logistic
-from routing.student.spelling import VOCABULARY, hashed_runs, measure_rarity, vocabulary
+from routing.student.spelling import VOCABULARY, count_runs, measure_rarity, vocabulary
 
 HELD_OUT = 0.25
 # Below this share of cases, the time saved is not worth any of the budget.
@@ -43,7 +43,8 @@ class Shortcut:
         if (margin := float(scores[best] - scores[second])) < self.least_margin:
             return None
         scores[best] = -np.inf
-        probabilities = (1 - self.precision) * softmax(SCALE * scores.astype(np.float64))
+        odds = np.exp(SCALE * (scores - scores[second]), dtype=np.float64)
+        probabilities = (1 - self.precision) / odds.sum() * odds
         probabilities[best] = self.precision
         return probabilities, 1 + margin / (1 + margin)
 
@@ -96,7 +97,7 @@ def _vocabulary(texts: Sequence[str]) -> tuple[NDArray[np.float16], NDArray[np.i
 
 
 def _features(text: str, rarity: NDArray, rows: NDArray) -> tuple[NDArray, NDArray[np.float32]]:
-    buckets = np.unique(hashed_runs(text))
+    buckets, _ = count_runs(text)
     values = rarity[buckets].astype(np.float32)
     return rows[buckets], values / max(np.sqrt(values @ values), 1)
 

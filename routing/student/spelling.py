@@ -5,6 +5,7 @@ hashed, so a stored student holds no text.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +24,7 @@ def measure_rarity(texts: Sequence[str]) -> NDArray[np.float32]:
     """Return each bucket's inverse document frequency, or 0 if no two of the texts share it."""
     frequency = np.zeros(2**BUCKET_BITS, np.float32)
     for text in texts:
-        frequency[hashed_runs(text)] += 1
+        frequency[count_runs(text)[0]] += 1
     return np.where(frequency > 1, 1 + np.log(len(texts) / frequency.clip(min=1)), 0)
 
 
@@ -44,14 +45,17 @@ def sketch(texts: Sequence[str], rarity: NDArray[np.float32]) -> NDArray[np.floa
     """
     rows = np.empty((len(texts), WIDTH), np.float32)
     for row, text in zip(rows, texts, strict=True):
-        buckets, counts = np.unique(hashed_runs(text), return_counts=True)
+        buckets, counts = count_runs(text)
         weights = (1 + np.log(counts)) * rarity[buckets]
         plus, minus = np.bincount(buckets % (2 * WIDTH), weights, 2 * WIDTH).reshape(2, WIDTH)
         row[:] = plus - minus
     return rows
 
 
-def hashed_runs(text: str) -> NDArray[np.intp]:
+# Three models read each case in turn.
+@lru_cache(8)
+def count_runs(text: str) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Return the buckets of a text's runs, and how many fall in each. Do not change them."""
     if len(text) > 2 * END_CHARACTERS:
         text = f"{text[:END_CHARACTERS]} {text[-END_CHARACTERS:]}"
     spaced = f" {' '.join(text.casefold().split())} "
@@ -60,4 +64,4 @@ def hashed_runs(text: str) -> NDArray[np.intp]:
     for last in range(1, max(RUN_LENGTHS)):
         hashes.append((hashes[-1][:-1] ^ characters[last:]) * STIR)
     runs = np.concatenate([hashes[length - 1] for length in RUN_LENGTHS])
-    return (runs >> (64 - BUCKET_BITS)).astype(np.intp)
+    return np.unique((runs >> (64 - BUCKET_BITS)).astype(np.intp), return_counts=True)
