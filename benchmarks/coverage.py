@@ -7,6 +7,7 @@ import argparse
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, geometric_mean
@@ -115,11 +116,14 @@ def main() -> None:
         print(name, product, seed, figures := Figures.of(stream, run), file=sys.stderr, flush=True)
         return figures
 
-    results = {
-        (name, product): [measure(name, product, seed) for seed in range(options.seeds)]
-        for name in names
-        for product in (["jevsite", "peer"] if python else ["jevsite"])
-    }
+    def measure_all(product: str) -> dict[str, list[Figures]]:
+        return {n: [measure(n, product, seed) for seed in range(options.seeds)] for n in names}
+
+    # The peer trains between cases, so having only the spare processor time changes no figure.
+    products = ["jevsite", "peer"] if python else ["jevsite"]
+    with ThreadPoolExecutor() as pool:
+        runs = dict(zip(products, pool.map(measure_all, products), strict=True))
+    results = {(name, product): runs[product][name] for name in names for product in products}
     print_table(results, DRIFT if options.drift else COVERAGE)
     if python and not options.drift:
         print_ratios(results, names)

@@ -4,6 +4,7 @@ This file runs in the peer's own environment. It reads a job as JSON and prints 
 """
 
 import json
+import os
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -34,6 +35,7 @@ def prepared_encoder(name: str, texts: Sequence[str]) -> Any:
 
 
 def main() -> None:
+    os.nice(19)
     job = json.load(sys.stdin)
     task = Task("benchmark", job["instructions"], job["options"], target_agreement=job["target"])
     teacher, answers, called = Teacher(list(job["options"])), [], []
