@@ -16,7 +16,6 @@ from routing.changes import AUTOMATIC, Author, log_change
 from routing.models import Answer, Case, Change, Event, Loop
 from routing.routes import route_of
 from routing.selectors import audited_cases, locked_loop, next_case_id
-from routing.specs.policy import PolicySpec
 from routing.stats import schedule
 from routing.stats.agreement import Status, is_broken, look_due
 
@@ -99,10 +98,6 @@ def announce_status(loop: Loop, status: Status, reason: str) -> None:
     Event.objects.create(kind=Event.Kind.STATUS_CHANGED, question_id=loop.pk, data=data)
 
 
-def cold_rate(policy: PolicySpec) -> float:
-    return schedule.base_rate(sample=0, serving=False, budget=policy.sampling_budget)
-
-
 def _note_surprise(loop: Loop, case: Case) -> None:
     for student in select(Answer, "case_id = %s AND teacher_id IS NULL", case.pk):
         loop.surprise = schedule.next_surprise(
@@ -147,7 +142,7 @@ def _start_period(loop: Loop, reason: str) -> None:
     loop.serving = loop.shadow = None
     loop.reuse = False
     loop.period_from = loop.audit_from = loop.sample_from = next_case_id(loop)
-    loop.base_rate = loop.lowest_rate = cold_rate(route_of(loop).policy)
+    loop.base_rate = loop.lowest_rate = schedule.COLD_RATE
     loop.surprise = loop.burst_left = loop.sample_at_certification = 0
     loop.waiting_for = reason
     loop.due_at = timezone.now()

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from datetime import timedelta
 
 from django.db import DatabaseError
@@ -19,8 +19,7 @@ logger = logging.getLogger(__name__)
 MOST_WAITERS = 400
 POLL = timedelta(milliseconds=30)
 
-_BRIEF = "SELECT status, label, source FROM routing_case WHERE id = %s"
-_LATEST = "case_id = %s ORDER BY number DESC LIMIT 1"
+_BRIEF = "SELECT id, status, label, source FROM routing_case"
 _places = threading.BoundedSemaphore(MOST_WAITERS)
 _lock = threading.Lock()
 _waiters: dict[threading.Event, int] = {}
@@ -39,11 +38,7 @@ def wait_for_teachers(cases: Sequence[Case], *, timeout: timedelta) -> None:
             _wait(case.pk, seconds=deadline - time.monotonic())
     finally:
         _places.release()
-    for case in pending:
-        for brief in execute(_BRIEF, case.pk):
-            case.status, case.label, case.source = brief
-        latest = select(Decision, _LATEST, case.pk) if case.status == Case.Status.DECIDED else []
-        case.decision = next(iter(latest), None)
+    _refresh(pending)
 
 
 def wake(case_ids: Iterable[int]) -> None:
@@ -52,6 +47,21 @@ def wake(case_ids: Iterable[int]) -> None:
         for event, case_id in _waiters.items():
             if case_id in moved:
                 event.set()
+
+
+def _refresh(cases: Sequence[Case]) -> None:
+    ids = [case.pk for case in cases]
+    briefs = {pk: brief for pk, *brief in execute(f"{_BRIEF} WHERE id IN ({_marks(ids)})", *ids)}
+    decisions = select(Decision, f"case_id IN ({_marks(ids)}) ORDER BY number", *ids)
+    latest = {decision.case_id: decision for decision in decisions}
+    for case in cases:
+        if case.pk in briefs:
+            case.status, case.label, case.source = briefs[case.pk]
+        case.decision = latest.get(case.pk) if case.status == Case.Status.DECIDED else None
+
+
+def _marks(ids: Sized) -> str:
+    return ", ".join(["%s"] * len(ids))
 
 
 def _wait(case_id: int, *, seconds: float) -> None:
@@ -79,8 +89,7 @@ def _poll() -> None:
         if not awaited:
             continue
         try:
-            marks = ", ".join(["%s"] * len(awaited))
-            moved = f"SELECT id FROM routing_case WHERE id IN ({marks}) AND status != %s"
+            moved = f"SELECT id FROM routing_case WHERE id IN ({_marks(awaited)}) AND status != %s"
             wake(pk for (pk,) in execute(moved, *awaited, Case.Status.WITH_TEACHER.value))
         except DatabaseError as error:
             logger.warning("Waiting callers cannot be checked on: %s", error)

@@ -72,7 +72,8 @@ class BatchView(APIView):
         results = submit_batch(loop=loop, submissions=submissions)
         cases = [result for result in results if isinstance(result, Case)]
         wait_for_teachers(cases, timeout=wait)
-        prefetch_related_objects(cases, "decisions__person")
+        unread = [case for case in cases if "decision" not in vars(case)]
+        prefetch_related_objects(unread, "decisions__person")
         return Response({"results": [_result(route_of(loop), result) for result in results]})
 
 

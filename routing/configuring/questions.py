@@ -5,12 +5,13 @@ from jevsite.db import writing
 from jevsite.errors import Conflict, Refused
 from routing.changes import Author, log_change
 from routing.configuring.policies import publish_policy
-from routing.loop import cold_rate, restamp, suspend
+from routing.loop import restamp, suspend
 from routing.models import Change, Loop, Option, Question, StandingVerdict
 from routing.routes import Route, route_of
 from routing.selectors import locked_loop
 from routing.specs.policy import PolicySpec
 from routing.specs.question import WordingSpec
+from routing.stats.schedule import COLD_RATE
 
 
 @writing()
@@ -21,9 +22,11 @@ def create_question(
         raise Conflict(f"A question named {slug} exists.")
     question = Question(slug=slug, type=wording.type, provisional=provisional)
     _word(question, wording, by)
-    rate = cold_rate(policy)
     Loop.objects.create(
-        question=question, base_rate=rate, lowest_rate=rate, waiting_for="No case has arrived yet."
+        question=question,
+        base_rate=COLD_RATE,
+        lowest_rate=COLD_RATE,
+        waiting_for="No case has arrived yet.",
     )
     if not provisional:
         summary = f"Added the question {slug}."

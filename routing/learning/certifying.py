@@ -8,6 +8,7 @@ from dataclasses import asdict
 
 from routing.changes import log_change
 from routing.learning.sample import judge_reuse, scored_sample
+from routing.learning.shortcuts import too_risky
 from routing.loop import announce_status
 from routing.models import Certificate, Change, Loop, Student
 from routing.routes import route_of
@@ -24,8 +25,10 @@ UNCERTIFIED = (
 def nominate(loop: Loop, student: Student) -> None:
     """Put the student in shadow if it is certified to answer more than the serving one."""
     to_beat, serving = _tighten_serving(loop), student_of(loop.serving)
-    if serving and serving.stale_since and serving != student:
-        # It may have learned from text since erased, so any certified successor will do.
+    # One that may have learned from text since erased, or whose surest answers the costs now
+    # refuse, yields to any certified successor.
+    unfit = serving and (serving.stale_since or too_risky(loop, serving.shortcut_precision))
+    if unfit and serving != student:
         to_beat = 0.0
     ids, sample = scored_sample(loop, student.pk)
     evidence = certify(sample, budget=route_of(loop).policy.budget)

@@ -31,14 +31,17 @@ def learn_shortcut(loop: Loop) -> Shortcut | None:
         options=len(route.labels),
         allowance=ALLOWANCE * route.policy.sampling_budget,
     )
-    # It claims one probability for all its answers. If the costs might refuse that, the encoder
-    # has to tell the very sure from the sure.
-    worth = route.router(loop).worths[0]
-    return (
-        shortcut
-        if shortcut and (1 - shortcut.precision) * route.costs.matrix.max() <= worth
-        else None
-    )
+    return shortcut if shortcut and not too_risky(loop, float(shortcut.precision)) else None
+
+
+def too_risky(loop: Loop, precision: float | None) -> bool:
+    """Say whether the costs might refuse a shortcut, which claims one probability for all answers.
+
+    The encoder would then have to tell the very sure from the sure, and it is never asked.
+    """
+    route = route_of(loop)
+    worst_cost, worth = route.costs.matrix.max(), route.router(loop).worths[0]
+    return precision is not None and (1 - precision) * worst_cost > worth
 
 
 def _labelled_traffic(loop: Loop) -> list[tuple[str, str, float]]:

@@ -36,7 +36,8 @@ def fit_student(loop: Loop, encoder: Encoder) -> Student | None:
         return None
     route = route_of(loop)
     fitted = fit(examples, descriptions=descriptions(route, encoder))
-    artifact = replace(fitted, shortcut=learn_shortcut(loop)).to_bytes()
+    shortcut = learn_shortcut(loop)
+    artifact = replace(fitted, shortcut=shortcut).to_bytes()
     with writing():
         latest = locked_loop(loop.pk)
         if latest.period_from != loop.period_from:
@@ -47,6 +48,8 @@ def fit_student(loop: Loop, encoder: Encoder) -> Student | None:
             encoder=encoder.identity,
             labels=list(route.labels),
             examples=len(examples.labels),
+            labels_from=loop.labels_from,
+            shortcut_precision=float(shortcut.precision) if shortcut else None,
             stale_since=latest.erased_at if latest.erased_at != loop.erased_at else None,
             artifact=artifact,
         )

@@ -13,6 +13,7 @@ from routing.learning.certifying import clear_break, judge_shadow, nominate, stu
 from routing.learning.embeddings import read_cases
 from routing.learning.lease import trainer_lease
 from routing.learning.sample import judge_reuse, reserved_cases, sample_cases, score_sample
+from routing.learning.shortcuts import too_risky
 from routing.learning.students import fit_student, forget_old_students, usable_students
 from routing.learning.worths import current_worths
 from routing.models import Case, Loop, Student
@@ -111,12 +112,7 @@ class _Step:
 
     def _next_candidate(self, encoder: Encoder | None) -> None:
         loop, sample = self.loop, sample_cases(self.loop).count()
-        refit = encoder is not None and schedule.refit_due(
-            labels=loop.labels - sample,
-            labels_at_fit=loop.labels_at_fit,
-            sample=sample,
-            budget=self.budget,
-        )
+        refit = encoder is not None and self._refit_due(encoder, sample)
         if not refit and not schedule.recertification_due(
             sample=sample, sample_at_last=loop.sample_at_certification, budget=self.budget
         ):
@@ -129,6 +125,17 @@ class _Step:
             self._refit(encoder, labels)
         if encoder or route_of(self.loop).caller:
             self._nominate(encoder)
+
+    def _refit_due(self, encoder: Encoder, sample: int) -> bool:
+        loop = self.loop
+        newest = None if loop.pinned_id else self._contender(encoder)
+        outdated = newest and too_risky(loop, newest.shortcut_precision)
+        return schedule.refit_due(
+            labels=loop.labels - sample,
+            labels_at_fit=0 if outdated else loop.labels_at_fit,
+            sample=sample,
+            budget=self.budget,
+        )
 
     def _refit(self, encoder: Encoder, labels: int) -> None:
         if not self.loop.pinned_id and not fit_student(self.loop, encoder):
@@ -163,10 +170,12 @@ class _Step:
             forget_old_students(loop)
 
     def _contender(self, encoder: Encoder) -> Student | None:
-        """Return the newest student, or the pinned one, unless it predates the last break."""
-        loop = self.loop
-        usable = usable_students(loop, encoder) if loop.labels_at_fit or loop.pinned_id else []
-        return next((each for each in usable if loop.pinned_id in (None, each.pk)), None)
+        """Return the pinned student, or else the newest, unless it predates the last break."""
+        loop, usable = self.loop, usable_students(self.loop, encoder)
+        if loop.pinned_id:
+            return next((each for each in usable if each.pk == loop.pinned_id), None)
+        current = (each for each in usable if each.labels_from == loop.labels_from)
+        return next(current, None) if loop.labels_at_fit else None
 
     def _encode_ahead(self, encoder: Encoder) -> None:
         """Use the wait for labels, so that the first fit finds its cases already encoded."""

@@ -645,6 +645,16 @@ class Migration(migrations.Migration):
                 ("encoder", models.CharField(max_length=255)),
                 ("labels", models.JSONField(help_text="The option keys, in the artifact's order.")),
                 ("examples", models.PositiveIntegerField()),
+                (
+                    "labels_from",
+                    models.BigIntegerField(
+                        default=0, help_text="As its loop's, when it was fitted."
+                    ),
+                ),
+                (
+                    "shortcut_precision",
+                    models.FloatField(help_text="Null if it has no shortcut.", null=True),
+                ),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "stale_since",

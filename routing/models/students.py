@@ -14,6 +14,8 @@ class Student(models.Model):
     encoder = models.CharField(max_length=255)
     labels = models.JSONField(help_text="The option keys, in the artifact's order.")
     examples = models.PositiveIntegerField()
+    labels_from = models.BigIntegerField(default=0, help_text="As its loop's, when it was fitted.")
+    shortcut_precision = models.FloatField(null=True, help_text="Null if it has no shortcut.")
     created_at = models.DateTimeField(auto_now_add=True)
     stale_since = models.DateTimeField(null=True, help_text="Text it may have learned was erased.")
     # Last, so that SQLite reads the other columns without walking through it.

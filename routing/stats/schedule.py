@@ -1,4 +1,4 @@
-"""When to sample, refit and promote. These choices move coverage; the bound holds under any."""
+"""When to sample, refit and promote. A certificate holds under any of these choices."""
 
 import math
 

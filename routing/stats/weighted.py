@@ -5,9 +5,7 @@ labelled cases look far worse than the traffic until each is weighed by 1 / its 
 case must have had some chance, and that chance must not depend on anything unrecorded.
 """
 
-import math
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -77,15 +75,6 @@ def weighted_rate(
     return weighted_mean(
         events, chances, low=0.0, high=1.0, least_chance=least_chance, confidence=confidence
     )
-
-
-def cases_for_margin(*, rate: float, margin: float, confidence: float = CONFIDENCE) -> int:
-    """Return about how many random cases pin a rate within ± `margin`.
-
-    A normal approximation, for planning: it is too hopeful where few events are expected.
-    """
-    z = NormalDist().inv_cdf((1 + confidence) / 2)
-    return math.ceil(rate * (1 - rate) * (z / margin) ** 2)
 
 
 def failing_groups(

@@ -7,7 +7,7 @@ import pytest
 
 from jevsite.errors import Refused
 from routing.configuring.policies import set_mode
-from routing.intake import Intake
+from routing.intake import Intake, submit_case
 from routing.learning import shortcuts
 from routing.learning.examples import training_examples, training_labels
 from routing.learning.sample import reserved_cases, sample_cases
@@ -303,9 +303,9 @@ def test_without_an_encoder_the_cascade_runs_on_and_says_why(traffic, api, setti
     assert "cannot be loaded" in api.get("questions/queue/status").content.decode()
 
 
-def test_the_shortcut_answers_without_the_encoder_and_is_in_the_certificate(
-    traffic, api, monkeypatch
-):
+@pytest.fixture
+def with_shortcut(traffic, monkeypatch):
+    """A student that has a shortcut, pinned."""
     monkeypatch.setattr(shortcuts, "FEWEST_CASES", 400)
     traffic.warm()
     traffic.until(lambda: Case.objects.filter(sampled=False).count() > 400)
@@ -313,12 +313,45 @@ def test_the_shortcut_answers_without_the_encoder_and_is_in_the_certificate(
     traffic.send()
     newest = Student.objects.latest("version")
     pin_student(question_id=loop().pk, version=newest.version, by="test")
-    assert newest.scores.filter(confidence__gt=1).exists()
+    return newest
 
+
+def test_the_shortcut_answers_without_the_encoder_and_is_in_the_certificate(
+    with_shortcut, api, monkeypatch
+):
     monkeypatch.setattr(Encoder, "encode", lambda *_: pytest.fail("the encoder ran"))
-    plainest = newest.scores.latest("confidence")
+    plainest = with_shortcut.scores.latest("confidence")
+    assert plainest.confidence > 1
     decision = api.submit(plainest.case.text.state.upper())["decision"]
     assert (decision["source"], decision["label"]) == ("student", plainest.label)
+
+
+def test_a_shortcut_that_new_costs_refuse_is_replaced_at_once(with_shortcut, traffic):
+    unpin_student(question_id=loop().pk, by="test")
+
+    traffic.declare(costs={"review": (1 - with_shortcut.shortcut_precision) / 2})
+    train()
+
+    assert loop().shadow.student.version == with_shortcut.version + 1
+    assert loop().shadow.student.shortcut_precision is None
+
+
+def test_a_broken_student_is_not_tried_again_for_want_of_a_successor(traffic, teacher):
+    traffic.warm()
+    teacher.answer = lambda state, _: SWAPPED[truth(state)]
+    traffic.until(lambda: loop().broken_at, most=600)
+
+    # From here on every input is also in the sample, so nothing may train.
+    Case.objects.update(reference_trains=False)
+    Loop.objects.update(labels=1000)
+    teacher.answer, traffic.draws.value = truth, 0
+    for _ in range(60):
+        submit_case(loop=loop(), submission=Submission(traffic.text()))
+    drain()
+    train()
+
+    assert loop().labels_at_fit
+    assert (loop().serving, loop().shadow) == (None, None)
 
 
 def test_a_teachers_probabilities_train_as_soft_labels(traffic, api, teacher):

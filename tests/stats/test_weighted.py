@@ -4,7 +4,6 @@ from scipy.stats import binomtest
 
 from routing.stats.weighted import (
     Estimate,
-    cases_for_margin,
     failing_groups,
     weighted_mean,
     weighted_rate,
@@ -85,10 +84,6 @@ def test_nothing_to_weigh_gives_the_whole_range():
 def test_impossible_input_is_refused(values, chances, cause):
     with pytest.raises(ValueError, match=cause):
         weighted_rate(values, chances)
-
-
-def test_753_cases_pin_two_percent_within_a_point():
-    assert cases_for_margin(rate=0.02, margin=0.01) == 753
 
 
 def test_many_groups_at_the_limit_seldom_raise_a_flag():
