@@ -22,6 +22,7 @@ _pool: ProcessPoolExecutor | None = None
 def heavy_process() -> Iterator[None]:
     """Keep the second process while a server or worker runs."""
     global _pool
+    keep_children_lean()
     _pool = _new_pool()
     # Starting takes seconds, which the first student should not wait for.
     _pool.submit(os.getpid)
@@ -47,6 +48,15 @@ def run_heavy(function: str, **ids: int) -> None:
             _pool = _new_pool()
         if _pool:
             raise
+
+
+def keep_children_lean() -> None:
+    """Make glibc, in processes started from now on, hand large freed blocks back at once.
+
+    By default it soon stops doing so, and each student that was replaced leaves a hole.
+    """
+    os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**20))
+    os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**21))
 
 
 def exit_with_parent() -> None:

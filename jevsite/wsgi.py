@@ -24,7 +24,7 @@ from threadpoolctl import threadpool_limits
 
 from jevsite.background import Runner, stopping
 from jevsite.errors import Refused
-from jevsite.processes import exit_with_parent, heavy_process
+from jevsite.processes import exit_with_parent, heavy_process, keep_children_lean
 
 # More than the callers who may wait for a teacher, so that local answers always find a thread.
 THREADS = 512
@@ -109,6 +109,7 @@ def require_free_port(host: str, port: int) -> str:
 
 
 def serve(*, host: str, port: int) -> None:
+    keep_children_lean()
     Granian(
         "jevsite.wsgi:start_process",
         factory=True,

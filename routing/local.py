@@ -18,7 +18,7 @@ from routing.models import (
 )
 from routing.router import Router
 from routing.routes import Route
-from routing.serving import Reading, predict, ready_encoder
+from routing.serving import Reading, predict, ready_encoder, serving_student
 from routing.stats.certificate import NEVER
 from routing.student.encoder import Encoder
 
@@ -104,10 +104,13 @@ class LocalTiers:
     def _ask_student(self, reading: Reading, encoder: Encoder) -> Answer | None:
         route, case, certificate = self.route, self.case, self.loop.serving
         assert certificate
-        assert certificate.student
+        student = certificate.student
+        assert student
         [raw], [confidence] = predict(
-            certificate.student, route.labels, [reading.text], lambda: reading.encode(encoder)[None]
+            serving_student(student), [reading.text], lambda: reading.encode(encoder)[None]
         )
+        if list(route.labels) != student.labels:
+            raw = raw[[student.labels.index(label) for label in route.labels]]
         said = self.router.hear_student(raw, confidence)
         case.student_version = version = certificate.student_version
         if self.router.student_decides(said, threshold=certificate.threshold):

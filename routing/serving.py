@@ -23,6 +23,7 @@ from routing.teachers.base import Content
 logger = logging.getLogger(__name__)
 
 DOWNLOAD_RETRY = timedelta(minutes=5)
+MOST_LOADED = 128
 
 _downloading = threading.Lock()
 
@@ -68,24 +69,31 @@ class Reading:
 
 
 def predict(
-    student: Student,
-    labels: Sequence[str],
-    texts: Sequence[str],
-    embeddings: Callable[[], NDArray[np.float16]],
+    fitted: model.Student, texts: Sequence[str], embeddings: Callable[[], NDArray[np.float16]]
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Return probabilities in the order of `labels`, and confidences, `NEVER` for novel inputs.
+    """Return probabilities in the student's own order, and confidences, `NEVER` for novel inputs.
 
     Live cases and the sample both come through here, so the certificate covers the shortcut.
     `embeddings` is called only if that leaves some text unanswered.
     """
-    predictions = _load(student.pk, student.stamp).answer(texts, embeddings)
-    probabilities = predictions.probabilities
-    if list(labels) != student.labels:
-        probabilities = probabilities[:, [student.labels.index(label) for label in labels]]
-    return probabilities, np.where(predictions.novel, NEVER, predictions.confidence)
+    predictions = fitted.answer(texts, embeddings)
+    return predictions.probabilities, np.where(predictions.novel, NEVER, predictions.confidence)
 
 
-@lru_cache(64)
-def _load(student_id: int, _stamp: UUID) -> model.Student:
-    artifact = Student.objects.values_list("artifact", flat=True).get(pk=student_id)
+def load_student(student: Student) -> model.Student:
+    artifact = Student.objects.values_list("artifact", flat=True).get(pk=student.pk)
     return model.Student.from_bytes(bytes(artifact))
+
+
+def serving_student(student: Student) -> model.Student:
+    """Return the student loaded, and keep it in memory in place of its question's last."""
+    place = _place(student.question_id)
+    if (fitted := place.get(student.stamp)) is None:
+        place.clear()
+        fitted = place[student.stamp] = load_student(student)
+    return fitted
+
+
+@lru_cache(MOST_LOADED)
+def _place(question_id: int) -> dict[UUID, model.Student]:
+    return {}

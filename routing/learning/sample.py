@@ -7,7 +7,7 @@ from jevsite.db import writing
 from routing.learning.embeddings import read_cases
 from routing.models import Case, Loop, Score, Student
 from routing.routes import route_of
-from routing.serving import predict
+from routing.serving import load_student, predict
 from routing.stats.certificate import ALWAYS, NEVER, Sample, reuse_is_safe
 from routing.student.encoder import Encoder
 
@@ -42,7 +42,7 @@ def score_sample(loop: Loop, student: Student, encoder: Encoder) -> None:
     if rows := list(read_cases(unscored, encoder)):
         ids, texts, embeddings = zip(*rows, strict=True)
         probabilities, confidences = predict(
-            student, student.labels, texts, lambda: np.array(embeddings)
+            load_student(student), texts, lambda: np.array(embeddings)
         )
         for pk, raw, confidence in zip(ids, probabilities, confidences, strict=True):
             scores[pk].label, scores[pk].confidence = student.labels[raw.argmax()], confidence
