@@ -103,6 +103,8 @@ else:
                     "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;"
                     # A job checkpoints every second, so that no caller's commit has to.
                     "PRAGMA wal_autocheckpoint=20000; PRAGMA journal_size_limit=100000000;"
+                    # Each thread has a cache, which any other's write empties.
+                    "PRAGMA cache_size=-500;"
                     # Erased text must not linger in free pages.
                     "PRAGMA secure_delete=ON"
                 ),

@@ -131,4 +131,6 @@ def _open_session(model: bytes) -> tuple[onnxruntime.InferenceSession, list[str]
     session = onnxruntime.InferenceSession(
         proto.SerializeToString(), options, providers=["CPUExecutionProvider"]
     )
+    # It would keep these beside its own copy of the weights, only to change provider later.
+    session._model_bytes = None
     return session, [*inner, last]

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 
-from . import delimited, jsonl, workbook
+from . import delimited, jsonl
 from .base import BadRow, Columns, Row, TableError, check_expansion, quote
 
 CHUNK_BYTES = 2**20
@@ -42,6 +42,9 @@ def read_rows(
             if magic == OLD_EXCEL:
                 raise TableError("The workbook is .xls or has a password. Save it as xlsx or CSV.")
             if magic == ZIP:
+                # Imported here, as openpyxl would weigh on every process of every site.
+                from . import workbook
+
                 yield from workbook.read(file, columns)
             else:
                 stream: Stream = gzip.GzipFile(fileobj=file) if magic[:2] == GZIP else file
