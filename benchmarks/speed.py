@@ -5,13 +5,12 @@ python -m benchmarks.speed FILE [--warm CASES] [--no-peer]
 
 import argparse
 import math
-import sqlite3
 import subprocess
 import threading
 import time
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
@@ -30,6 +29,13 @@ WARMING_BATCH = 250
 LATENCY_CASES, BLOCKS = 500, 5
 CALLERS = (16, 48, 128)
 SLOW_TEACHER_SECONDS = 0.3
+FORGET_THE_FIT = (
+    "UPDATE routing_loop SET labels_at_fit = 0, shadow_id = NULL, due_at = '2000-01-01'"
+)
+SHORTCUT_SHARE = """
+    SELECT COALESCE(AVG(confidence > 1), 0) FROM routing_score WHERE student_id IN
+    (SELECT student_id FROM routing_certificate JOIN routing_loop ON serving_id = id)
+"""
 
 
 def start_peer(stack: ExitStack, python: Path, teacher_url: str) -> int:
@@ -64,18 +70,11 @@ def warm_up(targets: Collection[Target], texts: list[str]) -> None:
 @contextmanager
 def training(site: Site) -> Iterator[None]:
     """Keep the trainer fitting, by making it forget that it has."""
-    done, forgetting = (
-        threading.Event(),
-        "labels_at_fit = 0, shadow_id = NULL, due_at = '2000-01-01'",
-    )
+    done = threading.Event()
 
     def provoke() -> None:
-        with closing(
-            sqlite3.connect(site.folder / "data" / "jevsite.sqlite3", timeout=30)
-        ) as store:
-            while not done.wait(0.5):
-                with store:
-                    store.execute(f"UPDATE routing_loop SET {forgetting}")
+        while not done.wait(0.5):
+            site.query(FORGET_THE_FIT)
 
     with ThreadPoolExecutor(1) as pool:
         provoking = pool.submit(provoke)
@@ -112,6 +111,8 @@ def main() -> None:
             port = start_peer(stack, peer_python(options.peer), teacher.url)
             targets["peer"] = Target(port, "any-key", question)
         warm_up(targets.values(), warm)
+        [(share,)] = site.query(SHORTCUT_SHARE)
+        print(f"The serving student's shortcut takes {share:.0%} of its sample.\n")
 
         # In alternating blocks, so that a slow spell of the machine falls on all alike.
         ways = {f"{name}, `/v1/systemone`": (target, single) for name, target in targets.items()}
