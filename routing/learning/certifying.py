@@ -17,8 +17,6 @@ from routing.stats.agreement import Status
 from routing.stats.certificate import Evidence, certify, passes_shadow, tighten, weigh
 
 Kind = Certificate.Kind
-# The coverage that may be given up, once, to halve the time of most answers.
-WORTH_OF_A_SHORTCUT = 0.01
 UNCERTIFIED = (
     "No threshold keeps the student within its budget yet; it tries again with more cases."
 )
@@ -32,8 +30,6 @@ def nominate(loop: Loop, student: Student) -> None:
     unfit = serving and (serving.stale_since or too_risky(loop, serving.shortcut_precision))
     if unfit and serving != student:
         to_beat = 0.0
-    elif serving and student.shortcut_precision and not serving.shortcut_precision:
-        to_beat -= WORTH_OF_A_SHORTCUT
     ids, sample = scored_sample(loop, student.pk)
     evidence = certify(sample, budget=route_of(loop).policy.budget)
     if evidence and evidence.coverage > to_beat:

@@ -8,14 +8,14 @@ from django.utils import timezone
 from jevsite.db import writing
 from jevsite.errors import Refused
 from routing.changes import Author, log_change
-from routing.learning.certifying import issue, put_in_service, student_of
+from routing.learning.certifying import issue, put_in_service
 from routing.learning.examples import descriptions, training_examples
 from routing.learning.sample import score_sample, scored_sample
 from routing.learning.shortcuts import learn_shortcut
 from routing.models import Certificate, Change, Loop, Score, Student
 from routing.routes import route_of
 from routing.selectors import locked_loop
-from routing.serving import load_student, ready_encoder
+from routing.serving import ready_encoder
 from routing.stats.certificate import certify
 from routing.student.encoder import Encoder
 from routing.student.fitting import fit
@@ -30,44 +30,29 @@ def usable_students(loop: Loop, encoder: Encoder) -> list[Student]:
     return [student for student in students if set(student.labels) == labels]
 
 
-def fit_students(loop: Loop, encoder: Encoder) -> list[Student]:
-    """Fit and store a student; none if nothing may train, or the loop restarted meanwhile.
-
-    A serving student that has no shortcut is also offered again with the new one, or a lucky
-    early certificate would keep every answer on the encoder. The newly fitted one is last.
-    """
+def fit_student(loop: Loop, encoder: Encoder) -> Student | None:
+    """Fit and store a student. None if nothing may train, or the loop restarted meanwhile."""
     if (examples := training_examples(loop, encoder)) is None:
-        return []
-    fitted = fit(examples, descriptions=descriptions(route_of(loop), encoder))
-    models, shortcut = [(fitted, len(examples))], learn_shortcut(loop)
-    if shortcut and (serving := student_of(loop.serving)) and _can_take_shortcut(loop, serving):
-        models.insert(0, (load_student(serving), serving.examples))
-    students = [
-        Student(
-            question_id=loop.pk,
-            encoder=encoder.identity,
-            labels=list(route_of(loop).labels),
-            examples=count,
-            labels_from=loop.labels_from,
-            shortcut_precision=float(shortcut.precision) if shortcut else None,
-            artifact=replace(model, shortcut=shortcut).to_bytes(),
-        )
-        for model, count in models
-    ]
+        return None
+    route = route_of(loop)
+    fitted = fit(examples, descriptions=descriptions(route, encoder))
+    shortcut = learn_shortcut(loop)
+    artifact = replace(fitted, shortcut=shortcut).to_bytes()
     with writing():
         latest = locked_loop(loop.pk)
         if latest.period_from != loop.period_from:
-            return []
-        for student in students:
-            student.version = _last_version(loop) + 1
-            student.stale_since = latest.erased_at if latest.erased_at != loop.erased_at else None
-            student.save()
-    return students
-
-
-def _can_take_shortcut(loop: Loop, student: Student) -> bool:
-    current = (student.labels, student.labels_from) == ([*route_of(loop).labels], loop.labels_from)
-    return current and student.shortcut_precision is None and not student.stale_since
+            return None
+        return Student.objects.create(
+            question_id=loop.pk,
+            version=_last_version(loop) + 1,
+            encoder=encoder.identity,
+            labels=list(route.labels),
+            examples=len(examples.labels),
+            labels_from=loop.labels_from,
+            shortcut_precision=float(shortcut.precision) if shortcut else None,
+            stale_since=latest.erased_at if latest.erased_at != loop.erased_at else None,
+            artifact=artifact,
+        )
 
 
 def forget_old_students(loop: Loop) -> None:

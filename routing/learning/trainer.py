@@ -14,7 +14,7 @@ from routing.learning.embeddings import read_cases
 from routing.learning.lease import trainer_lease
 from routing.learning.sample import judge_reuse, reserved_cases, sample_cases, score_sample
 from routing.learning.shortcuts import too_risky
-from routing.learning.students import fit_students, forget_old_students, usable_students
+from routing.learning.students import fit_student, forget_old_students, usable_students
 from routing.learning.worths import current_worths
 from routing.models import Case, Loop, Student
 from routing.routes import route_of
@@ -121,9 +121,10 @@ class _Step:
                 self._encode_ahead(encoder)
             return
         labels = self._release(sample)
-        fitted = self._refit(encoder, labels) if encoder and refit else []
+        if encoder and refit:
+            self._refit(encoder, labels)
         if encoder or route_of(self.loop).caller:
-            self._nominate(encoder, reserves=fitted[:-1])
+            self._nominate(encoder)
 
     def _refit_due(self, encoder: Encoder, sample: int) -> bool:
         loop = self.loop
@@ -136,13 +137,11 @@ class _Step:
             budget=self.budget,
         )
 
-    def _refit(self, encoder: Encoder, labels: int) -> list[Student]:
-        fitted = [] if self.loop.pinned_id else fit_students(self.loop, encoder)
-        if not (self.loop.pinned_id or fitted):
+    def _refit(self, encoder: Encoder, labels: int) -> None:
+        if not self.loop.pinned_id and not fit_student(self.loop, encoder):
             self._wait_for(NOTHING_TRAINS)
         with self._locked() as loop:
             loop.labels_at_fit, loop.sample_at_certification = labels, 0
-        return fitted
 
     def _release(self, sample: int) -> int:
         """Let the oldest sampled cases go to training, take stock, and count what may train."""
@@ -159,17 +158,15 @@ class _Step:
                 clear_break(loop)
         return loop.labels - sample + released
 
-    def _nominate(self, encoder: Encoder | None, *, reserves: list[Student]) -> None:
-        contender = encoder and self._contender(encoder)
-        students = [contender, *reserves] if contender else []
-        if encoder and students:
-            for each in filter(None, [*students, student_of(self.loop.serving)]):
+    def _nominate(self, encoder: Encoder | None) -> None:
+        student = encoder and self._contender(encoder)
+        if encoder and student:
+            for each in filter(None, [student, student_of(self.loop.serving)]):
                 score_sample(self.loop, each, encoder)
         with self._locked() as loop:
             loop.sample_at_certification = sample_cases(loop).count()
-            for student in students:
-                if not loop.shadow and loop.pinned_id in (None, student.pk):
-                    nominate(loop, student)
+            if student and loop.pinned_id in (None, student.pk):
+                nominate(loop, student)
             forget_old_students(loop)
 
     def _contender(self, encoder: Encoder) -> Student | None:

@@ -2,24 +2,19 @@
 
 import itertools
 import random
-from dataclasses import replace
 
-import numpy as np
 import pytest
-from django.utils import timezone
 
 from jevsite.errors import Refused
 from routing.configuring.policies import set_mode
 from routing.intake import Intake, submit_case
-from routing.learning import shortcuts, students
+from routing.learning import shortcuts
 from routing.learning.examples import training_examples, training_labels
 from routing.learning.sample import reserved_cases, sample_cases
 from routing.learning.students import KEPT, pin_student, unpin_student
 from routing.models import Ask, Case, Change, Event, Loop, Question, Student
 from routing.selectors import loops
-from routing.serving import load_student
 from routing.student.encoder import Encoder, load_encoder
-from routing.student.fitting import fit
 from routing.submissions import Submission
 from routing.tallies import totals
 from routing.verdicts import settle_case
@@ -329,27 +324,6 @@ def test_the_shortcut_answers_without_the_encoder_and_is_in_the_certificate(
     assert plainest.confidence > 1
     decision = api.submit(plainest.case.text.state.upper())["decision"]
     assert (decision["source"], decision["label"]) == ("student", plainest.label)
-
-
-def test_a_student_that_its_successor_cannot_beat_gets_the_shortcut_itself(traffic, monkeypatch):
-    traffic.warm()
-    traffic.until(lambda: Case.objects.filter(sampled=False).count() > 400 and not loop().shadow)
-    serving = loop().serving.student
-    assert serving.shortcut_precision is None
-
-    def fit_blindly(examples, *, descriptions):
-        student = fit(examples, descriptions=descriptions)
-        return replace(student, gate=replace(student.gate, novelty_limit=np.array(2.0)))
-
-    monkeypatch.setattr(students, "fit", fit_blindly)
-    monkeypatch.setattr(shortcuts, "FEWEST_CASES", 400)
-    Loop.objects.update(labels_at_fit=0, due_at=timezone.now())
-    train()
-
-    candidate = loop().shadow.student
-    assert candidate.scores.filter(confidence__gt=1).exists()
-    assert np.array_equal(load_student(candidate).head.weights, load_student(serving).head.weights)
-    assert loop().shadow.coverage >= loop().serving.coverage - 0.01
 
 
 def test_a_shortcut_that_new_costs_refuse_is_replaced_at_once(with_shortcut, traffic):
