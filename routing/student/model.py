@@ -91,12 +91,13 @@ class Student:
 
     def predict(self, texts: Sequence[str], embeddings: NDArray[np.float16]) -> Predictions:
         """Answer cases by the head, given their texts and their embeddings of shape (n, d)."""
-        readings = [
-            self.head.read(self.space.place(texts[rows], embeddings[rows]))
-            for rows in batches(len(texts))
-        ]
-        opinions = map(np.concatenate, zip(*readings, strict=True))
-        return self.gate.judge([*opinions, self.bayes.read(texts)])
+        parts = [self._judge(texts[rows], embeddings[rows]) for rows in batches(len(texts))]
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return Predictions(*map(np.concatenate, columns))
+
+    def _judge(self, texts: Sequence[str], embeddings: NDArray[np.float16]) -> Predictions:
+        readings = self.head.read(self.space.place(texts, embeddings))
+        return self.gate.judge([*readings, self.bayes.read(texts)])
 
     def to_bytes(self) -> bytes:
         parts = filter(None, vars(self).values())
